@@ -1,0 +1,53 @@
+/* Memory for one piece of work, freed all at once, and the way out when that work cannot go on.
+ *
+ * Allocation never returns NULL: it leaves through arena_run() instead, so no caller can build
+ * half a result. One arena is active at a time; in the shim, the engine lock sees to that. */
+#ifndef UCXFIX_ARENA_H
+#define UCXFIX_ARENA_H
+
+#include <stddef.h>
+
+struct arena {
+    struct chunk *chunks;
+};
+
+/* Runs work(argument) with `arena` active. Returns NULL, or why the work gave up. */
+const char *arena_run(struct arena *arena, void (*work)(void *), void *argument);
+void arena_free(struct arena *arena);
+
+/* `why` must outlive the arena. */
+_Noreturn void give_up(const char *why);
+/* Gives up if errno tells of a passing shortage, which says nothing about the host. */
+void give_up_if_starved(void);
+
+/* Descriptors held this way are closed if the work gives up. */
+int hold_fd(int fd);
+void release_fd(const int *fd);
+#define SCOPED_FD __attribute__((cleanup(release_fd))) int
+
+/* Zeroed memory from the active arena. */
+__attribute__((returns_nonnull, malloc)) void *allocate(size_t size);
+#define NEW(type) ((type *)allocate(sizeof(type)))
+
+__attribute__((returns_nonnull)) void *vector_grow(void *items, size_t count, size_t item_size);
+
+/* A growing array. Its capacity follows from its count, so a copy must not be pushed to. */
+#define VECTOR(type)                                                                               \
+    struct {                                                                                       \
+        __typeof__(type) *at;                                                                      \
+        size_t count;                                                                              \
+    }
+/* Appends a zeroed item and gives its address, which holds until the next push. */
+#define PUSH(vector)                                                                               \
+    ((vector).at = vector_grow((vector).at, (vector).count, sizeof(__typeof__(*(vector).at))),     \
+     &(vector).at[(vector).count++])
+#define EACH(item, vector)                                                                         \
+    for (__typeof__(*(vector).at) *item = (vector).at,                                             \
+                                  *item##_end = (vector).count ? item + (vector).count : item;     \
+         item != item##_end; item++)
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define EACH_ROW(row, array)                                                                       \
+    for (__typeof__(&(array)[0]) row = (array); row != (array) + COUNT(array); row++)
+
+#endif

@@ -1,0 +1,33 @@
+#include "base/env.h"
+
+#include <unistd.h>
+
+strings env_current(void)
+{
+    strings env = {0};
+    for (char **entry = environ; entry && *entry; entry++)
+        append(&env, *entry);
+    return env;
+}
+
+const char *env_get(strings env, const char *name)
+{
+    EACH (entry, env) {
+        const char *rest = after_prefix(*entry, name);
+        if (rest && *rest == '=')
+            return rest + 1;
+    }
+    return NULL;
+}
+
+const char *env_word(strings env, const char *name)
+{
+    const char *value = env_get(env, name);
+    const char *word = value ? trim(value, BLANKS "\"'") : "";
+    return *word ? word : NULL;
+}
+
+long env_count(strings env, const char *name)
+{
+    return parse_count(env_word(env, name));
+}

@@ -1,0 +1,228 @@
+#include "base/files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { MAX_KERNEL_FILE = 4 << 20, MAX_FOLDER_ENTRIES = 100000, FIRST_READ = 256 };
+
+static struct file unreadable(const char *problem)
+{
+    return (struct file){.problem = problem};
+}
+
+static struct file read_failure(void)
+{
+    give_up_if_starved();
+    return unreadable(strerror(errno));
+}
+
+static struct file too_large(size_t limit)
+{
+    bool whole_mib = limit % (1 << 20) == 0;
+    errno = EFBIG;
+    return unreadable(
+        format("larger than %zu %s", limit >> (whole_mib ? 20 : 10), whole_mib ? "MiB" : "KiB"));
+}
+
+/* Kernel files misstate their size, so the buffer grows as they are read. */
+static struct file read_to_end(int fd, struct file file, size_t limit)
+{
+    size_t capacity = file.status.st_blocks > 0 ? (size_t)file.status.st_size + 1 : FIRST_READ;
+    file.bytes = allocate(capacity + 1);
+    for (ssize_t got = 1; got != 0; file.size += (size_t)got) {
+        if (file.size > limit)
+            return too_large(limit);
+        if (file.size == capacity) {
+            capacity *= 4;
+            file.bytes = memcpy(allocate(capacity + 1), file.bytes, file.size);
+        }
+        got = TEMP_FAILURE_RETRY(read(fd, file.bytes + file.size, capacity - file.size));
+        if (got < 0)
+            return read_failure();
+    }
+    return file;
+}
+
+struct file read_file(const char *path, size_t limit)
+{
+    struct file file = {0};
+    SCOPED_FD fd =
+        hold_fd((int)TEMP_FAILURE_RETRY(open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)));
+    if (fd < 0 || fstat(fd, &file.status) != 0)
+        return read_failure();
+    errno = 0;
+    if (!S_ISREG(file.status.st_mode))
+        return unreadable(S_ISDIR(file.status.st_mode) ? "a folder, not a file"
+                                                       : "not a regular file");
+    if ((size_t)file.status.st_size > limit)
+        return too_large(limit);
+    return read_to_end(fd, file, limit);
+}
+
+/* Characters outside the basic plane become '?': they can only matter in comments. */
+static void decode_utf16(struct file *file, bool big_endian)
+{
+    const unsigned char *in = (unsigned char *)file->bytes;
+    char *out = allocate(file->size / 2 * 3 + 1), *end = out;
+    for (size_t i = 2; i + 1 < file->size; i += 2) {
+        unsigned code = in[i + !big_endian] << 8 | in[i + big_endian];
+        code = code >= 0xd800 && code < 0xe000 ? '?' : code;
+        if (code >= 0x800)
+            *end++ = (char)(0xe0 | code >> 12);
+        if (code >= 0x80)
+            *end++ = (char)(code >= 0x800 ? 0x80 | (code >> 6 & 0x3f) : 0xc0 | code >> 6);
+        *end++ = (char)(code >= 0x80 ? 0x80 | (code & 0x3f) : code);
+    }
+    file->bytes = out;
+    file->size = (size_t)(end - out);
+}
+
+void normalise_text(struct file *file)
+{
+    if (!file->bytes)
+        return;
+    if (after_prefix(file->bytes, "\xff\xfe") || after_prefix(file->bytes, "\xfe\xff"))
+        decode_utf16(file, file->bytes[0] == '\xfe');
+    if (strlen(file->bytes) != file->size) {
+        *file = unreadable("not text: it holds a NUL byte");
+        return;
+    }
+    const char *in = after_prefix(file->bytes, "\xef\xbb\xbf") ?: file->bytes;
+    if (in == file->bytes && !strchr(in, '\r'))
+        return;
+    for (file->size = 0; *in; in++)
+        if (*in != '\r' || in[1] != '\n')
+            file->bytes[file->size++] = (char)(*in == '\r' ? '\n' : *in);
+    file->bytes[file->size] = '\0';
+}
+
+static const char *path_of(const char *root, const char *folder, const char *name)
+{
+    char *path = allocate(strlen(root) + strlen(folder) + strlen(name) + 2);
+    stpcpy(stpcpy(stpcpy(stpcpy(path, root), folder), "/"), name);
+    return path;
+}
+
+char *read_text(const char *root, const char *folder, const char *name)
+{
+    const char *bytes = read_file(path_of(root, folder, name), MAX_KERNEL_FILE).bytes;
+    return bytes ? trim(bytes, BLANKS) : NULL;
+}
+
+long read_number(const char *root, const char *folder, const char *name)
+{
+    const char *text = read_text(root, folder, name);
+    if (!text || !is_digit(*text))
+        return UNKNOWN;
+    return strtol(text, NULL, after_prefix(text, "0x") ? 16 : 10);
+}
+
+const char *read_link_name(const char *root, const char *folder, const char *name)
+{
+    char target[PATH_MAX];
+    ssize_t length = readlink(path_of(root, folder, name), target, sizeof target);
+    if (length < 0)
+        give_up_if_starved();
+    return length > 0 ? base_name(copy_part(target, (size_t)length)) : NULL;
+}
+
+const char *resolve_path(const char *root, const char *path)
+{
+    char resolved[PATH_MAX];
+    if (realpath(format("%s%s", root, path), resolved))
+        return after_prefix(copy(resolved), root);
+    give_up_if_starved();
+    return NULL;
+}
+
+bool path_exists(const char *root, const char *folder, const char *name)
+{
+    if (access(path_of(root, folder, name), F_OK) == 0)
+        return true;
+    give_up_if_starved();
+    return false;
+}
+
+/* getdents64 rather than readdir, whose DIR would leak if the work gave up. */
+strings list_folder(const char *root, const char *folder)
+{
+    strings names = {0};
+    _Alignas(struct dirent64) char entries[2048];
+    SCOPED_FD fd = hold_fd(open(path_of(root, folder, ""), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    long size = fd;
+    while (size >= 0 && names.count < MAX_FOLDER_ENTRIES &&
+           (size = syscall(SYS_getdents64, fd, entries, sizeof entries)) > 0) {
+        for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
+            const char *name = entries + at + offsetof(struct dirent64, d_name);
+            if (*name != '.')
+                append(&names, copy(name));
+        }
+    }
+    int error = size < 0 ? errno : 0;
+    sort_naturally(names);
+    errno = error;
+    give_up_if_starved();
+    return names;
+}
+
+const char *labelled_value(const char *text, const char *name)
+{
+    for (const char *line = text; line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+        const char *rest = after_prefix(line, name);
+        if (rest && is_one_of(*rest, ": \t"))
+            return trim(before(rest + 1, "\n"), BLANKS);
+    }
+    return NULL;
+}
+
+/* In a user namespace, the real root's files show as owned by the overflow user. */
+static bool is_root(uid_t owner)
+{
+    if (owner == 0)
+        return true;
+    const char *map = read_text("", "/proc/self", "uid_map");
+    strings ranges = split(map, BLANKS);
+    for (size_t i = 0; i + 2 < ranges.count; i += 3) {
+        long offset = (long)owner - parse_count(ranges.at[i]);
+        if (offset >= 0 && offset < parse_count(ranges.at[i + 2]))
+            return false;
+    }
+    return map != NULL;
+}
+
+static const char *weak_part(char *path)
+{
+    for (char *slash = path + strlen(path); slash; slash = strrchr(path, '/')) {
+        struct stat status;
+        *slash = '\0';
+        const char *part = *path ? path : "/";
+        if (lstat(part, &status) != 0) {
+            give_up_if_starved();
+            return format("%s: %s", part, strerror(errno));
+        }
+        bool guarded =
+            S_ISLNK(status.st_mode) || (S_ISDIR(status.st_mode) && (status.st_mode & S_ISVTX));
+        if (!is_root(status.st_uid))
+            return format("%s belongs to user %u", part, status.st_uid);
+        if ((status.st_mode & (S_IWGRP | S_IWOTH)) && !guarded)
+            return format("%s is writable by others", part);
+    }
+    return NULL;
+}
+
+/* Whoever can change a folder or a link on the way can swap the file. */
+const char *writable_by_others(const char *path)
+{
+    const char *resolved = resolve_path("", path);
+    if (!resolved)
+        return errno == ENOENT ? NULL : format("%s: %s", path, strerror(errno));
+    const char *start = *path == '/' ? "" : format("%s/", resolve_path("", ".") ?: "");
+    return weak_part(copy(resolved)) ?: weak_part(format("%s%s", start, path));
+}

@@ -1,0 +1,39 @@
+/* Bounded reading of files. `root` is "" for this machine, or the folder that stands for "/". */
+#ifndef UCXFIX_FILES_H
+#define UCXFIX_FILES_H
+
+#include <sys/stat.h>
+
+#include "base/list.h"
+
+struct file {
+    char *bytes; /* with a NUL after them; NULL if the file could not be read */
+    size_t size;
+    struct stat status;
+    const char *problem;
+};
+
+/* Reads a regular file of at most `limit` bytes. Never waits on a FIFO or a device. */
+struct file read_file(const char *path, size_t limit);
+/* Turns a file as editors save it (BOM, UTF-16, CR line ends) into UTF-8 with LF. */
+void normalise_text(struct file *file);
+
+/* A file of /sys or /proc without its outer blanks, or NULL. */
+char *read_text(const char *root, const char *folder, const char *name);
+/* Its leading number, decimal or 0x, or UNKNOWN. */
+long read_number(const char *root, const char *folder, const char *name);
+/* The last part of where a link points, or NULL. */
+const char *read_link_name(const char *root, const char *folder, const char *name);
+/* Where the path really leads, as a path under the root, or NULL. */
+const char *resolve_path(const char *root, const char *path);
+bool path_exists(const char *root, const char *folder, const char *name);
+/* Names that do not start with a dot, in natural order. errno is 0 if the folder was read. */
+strings list_folder(const char *root, const char *folder);
+
+/* The value in a line "name: value" or "name value" of `text`, or NULL. */
+const char *labelled_value(const char *text, const char *name);
+
+/* Why a user other than root could change what `path` holds, or NULL if none can. */
+const char *writable_by_others(const char *path);
+
+#endif

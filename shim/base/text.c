@@ -1,0 +1,276 @@
+#include "base/text.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/arena.h"
+
+enum { MAX_COMPARED = 64 };
+
+bool is_one_of(char c, const char *set)
+{
+    return c && strchr(set, c);
+}
+
+char *copy_part(const char *text, size_t length)
+{
+    return memcpy(allocate(length + 1), text, length);
+}
+
+char *copy(const char *text)
+{
+    return copy_part(text, strlen(text));
+}
+
+char *format_list(const char *pattern, va_list arguments)
+{
+    va_list again;
+    va_copy(again, arguments);
+    int length = vsnprintf(NULL, 0, pattern, again);
+    va_end(again);
+    if (length < 0)
+        give_up("out of memory");
+    char *text = allocate((size_t)length + 1);
+    vsnprintf(text, (size_t)length + 1, pattern, arguments);
+    return text;
+}
+
+char *format(const char *pattern, ...)
+{
+    va_list arguments;
+    va_start(arguments, pattern);
+    char *text = format_list(pattern, arguments);
+    va_end(arguments);
+    return text;
+}
+
+static char to_lower(char c)
+{
+    return (char)(is_letter(c) ? c | 0x20 : c);
+}
+
+char *lower(const char *text)
+{
+    char *result = copy(text);
+    for (char *c = result; *c; c++)
+        *c = to_lower(*c);
+    return result;
+}
+
+char *upper(const char *text)
+{
+    char *result = copy(text);
+    for (char *c = result; *c; c++)
+        *c = (char)(is_letter(*c) ? *c & ~0x20 : *c);
+    return result;
+}
+
+char *trim(const char *text, const char *unwanted)
+{
+    text += strspn(text, unwanted);
+    size_t length = strlen(text);
+    while (length > 0 && strchr(unwanted, text[length - 1]))
+        length--;
+    return copy_part(text, length);
+}
+
+char *before(const char *text, const char *stops)
+{
+    return copy_part(text, strcspn(text, stops));
+}
+
+const char *after_prefix(const char *text, const char *prefix)
+{
+    while (*prefix && *text == *prefix)
+        text++, prefix++;
+    return *prefix ? NULL : text;
+}
+
+const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool equal(const char *a, const char *b)
+{
+    return a && b && strcmp(a, b) == 0;
+}
+
+bool equal_in_any_case(const char *a, const char *b)
+{
+    while (*a && to_lower(*a) == to_lower(*b))
+        a++, b++;
+    return *a == *b;
+}
+
+bool ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), tail = strlen(suffix);
+    return length >= tail && strcmp(text + length - tail, suffix) == 0;
+}
+
+long position_among(const char *word, const char *words)
+{
+    size_t length = word ? strlen(word) : 0;
+    for (long position = 0; length > 0 && *words; position++) {
+        const char *end = strchrnul(words, ' ');
+        if ((size_t)(end - words) == length && memcmp(word, words, length) == 0)
+            return position;
+        words = end + (*end == ' ');
+    }
+    return UNKNOWN;
+}
+
+bool among(const char *word, const char *words)
+{
+    return position_among(word, words) != UNKNOWN;
+}
+
+bool is_glob(const char *text)
+{
+    return strpbrk(text, "*?[") != NULL;
+}
+
+/* The rest of the pattern if its first element matches c, else NULL. */
+static const char *match_element(const char *pattern, char c)
+{
+    if (*pattern == '\\' && pattern[1])
+        return pattern[1] == c ? pattern + 2 : NULL;
+    bool negated = *pattern == '[' && is_one_of(pattern[1], "!^");
+    const char *set = pattern + 1 + negated;
+    const char *end = *pattern == '[' && *set ? strchr(set + 1, ']') : NULL;
+    if (!end)
+        return *pattern == '?' || *pattern == c ? pattern + 1 : NULL;
+    bool found = false;
+    for (; set < end; set++) {
+        bool range = set + 2 < end && set[1] == '-';
+        found |= range ? c >= set[0] && c <= set[2] : c == *set;
+        set += range ? 2 : 0;
+    }
+    return found != negated ? end + 1 : NULL;
+}
+
+/* Goes back to the last star only, so no pattern takes exponential time. */
+bool glob_matches(const char *pattern, const char *text)
+{
+    const char *after_star = NULL, *retry = NULL;
+    while (*text) {
+        const char *rest = *pattern && *pattern != '*' ? match_element(pattern, *text) : NULL;
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            retry = text;
+        } else if (rest) {
+            pattern = rest;
+            text++;
+        } else if (after_star) {
+            pattern = after_star;
+            text = ++retry;
+        } else {
+            return false;
+        }
+    }
+    return pattern[strspn(pattern, "*")] == '\0';
+}
+
+static size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+size_t edit_distance(const char *a, const char *b)
+{
+    size_t rows[3][MAX_COMPARED + 1] = {{0}}, height = strlen(a), width = strlen(b);
+    if (height > MAX_COMPARED || width > MAX_COMPARED || height > width + 4 || width > height + 4)
+        return MAX_COMPARED;
+    for (size_t j = 0; j <= width; j++)
+        rows[0][j] = j;
+    for (size_t i = 1; i <= height; i++) {
+        size_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
+        row[0] = i;
+        for (size_t j = 1; j <= width; j++) {
+            row[j] = least(least(row[j - 1], above[j]) + 1, above[j - 1] + (a[i - 1] != b[j - 1]));
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                row[j] = least(row[j], two_above[j - 2] + 1);
+        }
+    }
+    return rows[height % 3][width];
+}
+
+uint64_t text_hash(const char *text)
+{
+    uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
+    return hash;
+}
+
+static long leading_number(const char **text)
+{
+    long number = is_digit(**text) ? 0 : UNKNOWN;
+    for (; is_digit(**text); (*text)++)
+        number = number >= LONG_MAX / 10 ? LONG_MAX : number * 10 + (**text - '0');
+    return number;
+}
+
+long parse_count(const char *text)
+{
+    long number = text ? leading_number(&text) : UNKNOWN;
+    return number == UNKNOWN || *text ? UNKNOWN : number;
+}
+
+long parse_size(const char *text)
+{
+    static const char units[] = "kmgt";
+    if (equal_in_any_case(text, "inf") || equal_in_any_case(text, "unlimited"))
+        return LONG_MAX;
+    long number = leading_number(&text);
+    if (number == UNKNOWN)
+        return UNKNOWN;
+    int shift = 0;
+    if (is_one_of(to_lower(*text), units))
+        shift = 10 * (int)(strchr(units, to_lower(*text++)) - units + 1);
+    if (*text && !equal_in_any_case(text, "b") && !(shift && equal_in_any_case(text, "ib")))
+        return UNKNOWN;
+    return number > LONG_MAX >> shift ? LONG_MAX : number << shift;
+}
+
+size_t printable_length(const char *text)
+{
+    static const uint32_t lowest[] = {0, 0, 0xa0, 0x800, 0x10000};
+    const unsigned char *byte = (const unsigned char *)text;
+    if (*byte < 0x80)
+        return *byte >= ' ' && *byte != 0x7f;
+    size_t length = *byte >= 0xf8 || *byte < 0xc0 ? 0 : *byte >= 0xf0 ? 4 : *byte >= 0xe0 ? 3 : 2;
+    uint32_t code = *byte & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((byte[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (byte[i] & 0x3f);
+    }
+    bool surrogate = code >= 0xd800 && code < 0xe000;
+    bool breaks_or_reorders = (code >= 0x2028 && code <= 0x202e) || (code >> 3 == 0x2066 >> 3);
+    return code < lowest[length] || code > 0x10ffff || surrogate || breaks_or_reorders ? 0 : length;
+}
+
+void escape_into(char *out, size_t size, const char *text)
+{
+    for (const char *end = out + size; *text && end - out > 4;) {
+        size_t length = printable_length(text);
+        if (length > 0)
+            out = mempcpy(out, text, length);
+        else
+            out += snprintf(out, 5, "\\x%02x", (unsigned char)*text);
+        text += length > 0 ? length : 1;
+    }
+    *out = '\0';
+}
+
+char *printable(const char *text)
+{
+    size_t size = 4 * strlen(text) + 5;
+    char *result = allocate(size);
+    escape_into(result, size, text);
+    return result;
+}
