@@ -1,0 +1,144 @@
+/* Dask's command line, which tells more about the peers than any launcher above it. */
+#include <string.h>
+
+#include "base/env.h"
+#include "base/files.h"
+#include "facts/job.h"
+#include "facts/process.h"
+
+enum { MAX_SCHEDULER_FILE = 1 << 20, LEADING_WORDS = 8 };
+
+#define FLAGS_WITHOUT_VALUE                                                                        \
+    "--nanny --no-nanny --dashboard --no-dashboard --reconnect --no-reconnect"
+
+const char *option_value(strings command, const char *name)
+{
+    const char *value = NULL;
+    for (size_t i = 1; i < command.count; i++) {
+        const char *rest = after_prefix(command.at[i], name);
+        if (rest && *rest == '=')
+            value = rest + 1;
+        else if (rest && !*rest && i + 1 < command.count)
+            value = command.at[++i];
+    }
+    return value && *value ? value : NULL;
+}
+
+const char *host_of_url(const char *url)
+{
+    const char *scheme_end = strstr(url, "://");
+    const char *host = scheme_end ? scheme_end + 3 : url;
+    if (*host == '[')
+        return before(host + 1, "]");
+    bool bare_ipv6 = strchr(host, ':') != strrchr(host, ':');
+    return before(host, bare_ipv6 ? "/" : ":/");
+}
+
+/* Where Dask's own arguments start, or 0 if this is not its command. */
+static size_t arguments_start(strings command)
+{
+    for (size_t i = 0; i < command.count && i < LEADING_WORDS; i++) {
+        const char *name = base_name(command.at[i]);
+        if (among(name, "dask dask-worker dask-scheduler dask-cuda-worker dask-cuda dask-mpi") ||
+            glob_matches("distributed.cli.*", name) || glob_matches("dask_cuda.cli*", name) ||
+            among(name, "dask_worker.py dask_scheduler.py dask_cuda_worker.py"))
+            return i + 1;
+    }
+    return 0;
+}
+
+static bool is_ucx_url(const char *word)
+{
+    return after_prefix(word, "ucx://") || after_prefix(word, "ucxx://");
+}
+
+static const char *positional_address(strings command, size_t start)
+{
+    for (size_t i = start ?: 1; i < command.count; i++) {
+        const char *word = command.at[i], *previous = command.at[i - 1];
+        bool names_itself = *previous == '-' && !strchr(previous, '=') &&
+                            (ends_with(previous, "-address") || equal(previous, "--host")) &&
+                            !strstr(previous, "scheduler");
+        bool is_value = after_prefix(previous, "--") && !strchr(previous, '=') &&
+                        !among(previous, FLAGS_WITHOUT_VALUE) && !strstr(previous, "able-");
+        bool is_url = *word != '-' && (start ? strstr(word, "://") != NULL : is_ucx_url(word));
+        bool is_host_port = start && *word != '-' && !is_value && glob_matches("?*:[0-9]*", word);
+        if (!names_itself && (is_url || is_host_port))
+            return word;
+    }
+    return NULL;
+}
+
+/* The scheduler's own "address" comes before those of the workers that the file lists. */
+static const char *address_in_file(const char *path)
+{
+    struct file file = read_file(path, MAX_SCHEDULER_FILE);
+    normalise_text(&file);
+    const char *key = strstr(file.bytes ?: "", "\"address\"");
+    if (!key)
+        return NULL;
+    const char *value = key + strlen("\"address\"");
+    value += strspn(value, ":" BLANKS);
+    return *value == '"' ? before(value + 1, "\"") : NULL;
+}
+
+static const char *scheduler_address(strings command, size_t start, strings env)
+{
+    if (start && start <= command.count &&
+        (strstr(command.at[start - 1], "scheduler") ||
+         (start < command.count && equal(command.at[start], "scheduler"))))
+        return NULL; /* this is the scheduler, and a file that it will write may be stale */
+    const char *file =
+        option_value(command, "--scheduler-file") ?: env_word(env, "DASK_SCHEDULER_FILE");
+    return positional_address(command, start)
+               ?: (file ? address_in_file(file) : NULL) ?: env_word(env, "DASK_SCHEDULER_ADDRESS");
+}
+
+/* A worker that a nanny spawned has only "spawn_main" on its own command line. */
+static strings command_of_worker(struct job *job, const struct launch *launch)
+{
+    long parent = env_count(launch->env, "DASK_PARENT");
+    strings command = parent > 0 && !arguments_start(launch->command)
+                          ? process_words(parent, "cmdline")
+                          : (strings){0};
+    if (command.count == 0)
+        return launch->command;
+    if (strstr(join(launch->command, " "), "multiprocessing") && process_maps(parent, "/libucp") &&
+        process_maps(parent, "/libucxfix."))
+        job->announces = false; /* the parent speaks for all its workers */
+    return command;
+}
+
+static void forget_launcher(struct job *job)
+{
+    job->launcher = "dask";
+    job->is_mpi = false;
+    job->dials = true;
+    job->locality = PEERS_UNKNOWN;
+    job->evidence = job->peer_names = (strings){0};
+}
+
+static void note(struct job *job, strings *list, const char *what, const char *value)
+{
+    if (!value || !*value)
+        return;
+    append(list, value);
+    append(&job->evidence, format("Dask's %s is %s", what, value));
+}
+
+bool dask_detect(struct job *job, const struct launch *launch)
+{
+    strings command = command_of_worker(job, launch);
+    size_t start = arguments_start(command);
+    const char *scheduler = scheduler_address(command, start, launch->env);
+    if (!start && !env_word(launch->env, "DASK_PARENT") && (!scheduler || job->is_mpi))
+        return false;
+    const char *own = option_value(command, "--host") ?: option_value(command, "--listen-address");
+    forget_launcher(job);
+    if (start)
+        job->script = base_name(command.at[start - 1]);
+    note(job, &job->peer_names, "scheduler", scheduler ? host_of_url(scheduler) : NULL);
+    note(job, &job->interfaces, "--interface", option_value(command, "--interface"));
+    note(job, &job->own_names, "--host", own ? host_of_url(own) : NULL);
+    return true;
+}

@@ -1,0 +1,29 @@
+#include "facts/host.h"
+
+#include <sys/utsname.h>
+
+#include "base/files.h"
+
+static const char *host_name(const char *root)
+{
+    struct utsname system;
+    if (*root)
+        return read_text(root, "/proc/sys/kernel", "hostname") ?: "unknown";
+    if (uname(&system) != 0)
+        give_up("cannot learn the host's name");
+    return copy(system.nodename);
+}
+
+void host_gather(struct host *host, const char *root)
+{
+    host->name = host_name(root);
+    netdevs_gather(host, root);
+    if (host->addresses_known)
+        routes_gather(host);
+    rdma_gather(host, root);
+    gpus_gather(host, root);
+    if (host->gpus.count > 0)
+        numa_gather(host, root);
+    limits_gather(&host->limits, root);
+    reach_derive(host);
+}

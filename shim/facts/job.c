@@ -1,0 +1,49 @@
+#include "facts/job.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/env.h"
+#include "base/files.h"
+
+/* Not getpwuid, which may load name services and wait on a directory server. */
+static const char *user_name(strings env)
+{
+    const char *marker = format(":%u:", geteuid());
+    const char *table = read_text("", "/etc", "passwd") ?: "";
+    for (const char *found = table; (found = strstr(found, marker)); found++) {
+        const char *line = (char *)memrchr(table, '\n', (size_t)(found - table)) ?: table;
+        const char *password = strchr(line, ':');
+        if (password && strchr(password + 1, ':') == found)
+            return before(line + (*line == '\n'), ":");
+    }
+    return env_word(env, "USER") ?: env_word(env, "LOGNAME") ?: format("%u", geteuid());
+}
+
+/* What an interpreter runs: people think of `python -m dask` as dask. */
+static const char *script_of(strings command)
+{
+    if (command.count == 0 || !glob_matches("python*", base_name(command.at[0])))
+        return NULL;
+    for (size_t i = 1; i < command.count && !equal(command.at[i], "-c"); i++) {
+        if (among(command.at[i], "-W -X"))
+            i++;
+        else if (command.at[i][0] != '-')
+            return base_name(command.at[i]);
+    }
+    return NULL;
+}
+
+void job_gather(struct job *job, const struct launch *launch, const struct host *host)
+{
+    *job = (struct job){
+        .program = launch->command.count ? base_name(launch->command.at[0]) : "",
+        .script = script_of(launch->command),
+        .user = user_name(launch->env),
+    };
+    launcher_detect(job, launch, host->name);
+    job->announces = job->local_rank == UNKNOWN ? job->rank <= 0 : job->local_rank == 0;
+    dask_detect(job, launch);
+    peers_locate(job, launch, host);
+    gpu_identify(job, launch, host);
+}

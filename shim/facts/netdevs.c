@@ -1,0 +1,212 @@
+/* Network interfaces: from netlink where it answers, else from sysfs alone. */
+#include <net/if.h>
+#include <net/if_arp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "facts/host.h"
+#include "facts/netlink.h"
+
+/* IFLA_LINK_NETNSID, which the headers of old systems lack. */
+enum { LINK_NAMESPACE = 37, MAX_STACKING = 8 };
+
+static const char *attribute_text(struct span attribute)
+{
+    return attribute.at ? copy_part(attribute.at, strnlen(attribute.at, attribute.size)) : NULL;
+}
+
+static bool read_link(struct span message, void *context)
+{
+    struct host *host = context;
+    const struct ifinfomsg *link = (const void *)message.at;
+    size_t header = sizeof *link;
+    struct span info = netlink_attribute(message, header, IFLA_LINKINFO);
+    struct netdev netdev = {
+        .name = attribute_text(netlink_attribute(message, header, IFLA_IFNAME)) ?: "",
+        .kind = attribute_text(netlink_attribute(info, 0, IFLA_INFO_KIND)),
+        .index = link->ifi_index,
+        .master = netlink_number(netlink_attribute(message, header, IFLA_MASTER), 0),
+        .lower = netlink_number(netlink_attribute(message, header, IFLA_LINK), 0),
+        .lower_is_elsewhere = netlink_attribute(message, header, LINK_NAMESPACE).at != NULL,
+        .link_type = link->ifi_type,
+        .up = (link->ifi_flags & IFF_UP) && (link->ifi_flags & IFF_RUNNING),
+    };
+    *PUSH(host->netdevs) = netdev;
+    return true;
+}
+
+static bool read_address(struct span message, void *context)
+{
+    const struct ifaddrmsg *header = (const void *)message.at;
+    struct netdev *netdev = netdev_at(context, header->ifa_index);
+    struct span bytes = netlink_attribute(message, sizeof *header, IFA_LOCAL);
+    if (!bytes.at)
+        bytes = netlink_attribute(message, sizeof *header, IFA_ADDRESS);
+    if (!netdev || !bytes.at || (header->ifa_family != AF_INET && header->ifa_family != AF_INET6))
+        return true;
+    struct address address = address_from_bytes(header->ifa_family, bytes.at);
+    if (address.family != header->ifa_family ||
+        (address.family == AF_INET6 && address_is_link_local(address)))
+        return true; /* UCX never uses these */
+    address.prefix = header->ifa_prefixlen;
+    netdev->is_gateway |= address.family == AF_INET && address.prefix <= 20 &&
+                          address.bytes[2] % 16 == 0 && address.bytes[3] == 1;
+    *PUSH(netdev->addresses) = address;
+    return true;
+}
+
+static bool ask_netlink(struct host *host)
+{
+    struct ifinfomsg all_links = {0};
+    struct ifaddrmsg all_addresses = {0};
+    return netlink_ask(RTM_GETLINK, true, (struct span){(char *)&all_links, sizeof all_links},
+                       read_link, host) &&
+           netlink_ask(RTM_GETADDR, true,
+                       (struct span){(char *)&all_addresses, sizeof all_addresses}, read_address,
+                       host);
+}
+
+static const char *folder_of(const char *name)
+{
+    return format("/sys/class/net/%s", name);
+}
+
+static const char *kind_in_sysfs(const char *root, const char *folder)
+{
+    if (path_exists(root, folder, "bridge"))
+        return "bridge";
+    if (path_exists(root, folder, "bonding"))
+        return "bond";
+    if (path_exists(root, folder, "tun_flags"))
+        return "tun";
+    const char *type = strstr(read_text(root, folder, "uevent") ?: "", "DEVTYPE=");
+    return type ? before(type + strlen("DEVTYPE="), "\n") : NULL;
+}
+
+static long index_in_sysfs(const char *root, const char *name)
+{
+    return name ? read_number(root, folder_of(name), "ifindex") : 0;
+}
+
+static void read_from_sysfs(struct host *host, const char *root, const char *name)
+{
+    const char *folder = folder_of(name), *state = read_text(root, folder, "operstate");
+    long type = read_number(root, folder, "type"), flags = read_number(root, folder, "flags");
+    long index = index_in_sysfs(root, name);
+    if (type == UNKNOWN && !state && !path_exists(root, folder, "device"))
+        return; /* a dangling link, or a file such as bonding_masters */
+    struct netdev netdev = {
+        .name = name,
+        .kind = kind_in_sysfs(root, folder),
+        .index = index > 0 ? index : -2 - (long)host->netdevs.count,
+        .master = index_in_sysfs(root, read_link_name(root, folder, "master")),
+        .lower = read_number(root, folder, "iflink"),
+        .link_type = equal(name, "lo") && type == UNKNOWN ? ARPHRD_LOOPBACK : type,
+        .up = (!state || among(state, "up unknown")) && (flags & IFF_UP) &&
+              read_number(root, folder, "carrier") != 0,
+    };
+    *PUSH(host->netdevs) = netdev;
+}
+
+static void read_hardware(struct netdev *netdev, const char *root)
+{
+    const char *folder = folder_of(netdev->name), *device = format("%s/device", folder);
+    bool is_virtual =
+        among(netdev->kind, "veth bridge dummy") || netdev->link_type == ARPHRD_LOOPBACK;
+    netdev->place = (struct place){.numa = UNKNOWN};
+    if (!is_virtual && path_exists(root, folder, "device")) {
+        netdev->bus = read_link_name(root, device, "subsystem") ?: "unknown";
+        netdev->place = place_of(root, device);
+    }
+    bool speed_matters = netdev->up && netdev->link_type != ARPHRD_LOOPBACK &&
+                         (!is_virtual || netdev->addresses.count > 0 || *root);
+    long speed = speed_matters ? read_number(root, folder, "speed") : UNKNOWN;
+    netdev->speed = speed > 0 && speed != UINT16_MAX && speed < INT32_MAX ? speed : UNKNOWN;
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return natural_order(((const struct netdev *)a)->name, ((const struct netdev *)b)->name);
+}
+
+void netdevs_gather(struct host *host, const char *root)
+{
+    host->addresses_known = !*root && ask_netlink(host);
+    if (!host->addresses_known) {
+        strings names = list_folder(root, "/sys/class/net");
+        host->netdevs.count = 0;
+        EACH (name, names)
+            read_from_sysfs(host, root, *name);
+    }
+    EACH (netdev, host->netdevs)
+        read_hardware(netdev, root);
+    if (host->netdevs.count > 1)
+        qsort(host->netdevs.at, host->netdevs.count, sizeof *host->netdevs.at, by_name);
+}
+
+struct netdev *netdev_named(const struct host *host, const char *name)
+{
+    EACH (netdev, host->netdevs)
+        if (equal(netdev->name, name))
+            return netdev;
+    return NULL;
+}
+
+struct netdev *netdev_at(const struct host *host, long index)
+{
+    EACH (netdev, host->netdevs)
+        if (netdev->index == index)
+            return netdev;
+    return NULL;
+}
+
+struct netdev *netdev_owning(const struct host *host, struct address address)
+{
+    EACH (netdev, host->netdevs) {
+        if (netdev->link_type == ARPHRD_LOOPBACK && address_is_loopback(address))
+            return netdev;
+        EACH (own, netdev->addresses)
+            if (address_equal(*own, address))
+                return netdev;
+    }
+    return NULL;
+}
+
+bool netdev_usable(const struct host *host, const struct netdev *netdev)
+{
+    if (!netdev || !netdev->up)
+        return false;
+    return host->addresses_known ? netdev->addresses.count > 0 : !netdev_at(host, netdev->master);
+}
+
+bool netdev_has_family(const struct netdev *netdev, int family)
+{
+    EACH (address, netdev->addresses)
+        if (address->family == family)
+            return true;
+    return false;
+}
+
+bool netdev_is_bridge(const struct netdev *netdev)
+{
+    return netdev && equal(netdev->kind, "bridge");
+}
+
+/* Goes down from `netdev` through VLAN parents, and up from `lower` through bonds and bridges. */
+bool netdev_rests_on(const struct host *host, const struct netdev *netdev,
+                     const struct netdev *lower)
+{
+    for (int down = 0; netdev && down < MAX_STACKING; down++) {
+        const struct netdev *step = lower;
+        for (int up = 0; step && up < MAX_STACKING; up++) {
+            if (step == netdev)
+                return true;
+            step = step->master ? netdev_at(host, step->master) : NULL;
+        }
+        bool has_parent = netdev->lower && netdev->lower != netdev->index &&
+                          !netdev->lower_is_elsewhere && !equal(netdev->kind, "veth");
+        netdev = has_parent ? netdev_at(host, netdev->lower) : NULL;
+    }
+    return false;
+}

@@ -1,0 +1,92 @@
+/* Places on the PCI bus, NUMA nodes, and the distances between devices. */
+#include <string.h>
+
+#include "base/files.h"
+#include "facts/host.h"
+
+#define NODES "/sys/devices/system/node"
+
+enum { RANKS_PER_CLOSENESS = 1000 };
+
+static bool is_pci_address(const char *name)
+{
+    return glob_matches("*???:??:??.?", name) && !after_prefix(name, "pci");
+}
+
+struct place place_of(const char *root, const char *device_path)
+{
+    const char *path = resolve_path(root, device_path);
+    strings parts = split(path, "/"), chain = {0};
+    size_t device_depth = 0;
+    for (size_t i = 0; i < parts.count; i++) {
+        if (glob_matches("pci*:*", parts.at[i]) || is_pci_address(parts.at[i])) {
+            append(&chain, parts.at[i]);
+            device_depth = i + 1;
+        }
+    }
+    if (chain.count < 2)
+        return (struct place){.numa = UNKNOWN};
+    parts.count = device_depth;
+    long numa = read_number(root, format("/%s", join(parts, "/")), "numa_node");
+    return (struct place){join(chain, "/"), numa};
+}
+
+void numa_gather(struct host *host, const char *root)
+{
+    strings names = list_folder(root, NODES);
+    EACH (name, names) {
+        long id = parse_count(after_prefix(*name, "node"));
+        if (id == UNKNOWN)
+            continue;
+        const char *folder = format(NODES "/%s", *name);
+        long cpu = read_number(root, folder, "cpulist");
+        const char *topology = format("/sys/devices/system/cpu/cpu%ld/topology", cpu);
+        struct numa_node node = {id, read_number(root, topology, "physical_package_id"),
+                                 read_text(root, folder, "distance")};
+        *PUSH(host->numa_nodes) = node;
+    }
+}
+
+static const struct numa_node *node_with_id(const struct host *host, long id)
+{
+    EACH (node, host->numa_nodes)
+        if (node->id == id)
+            return node;
+    return NULL;
+}
+
+static struct distance distance_of(enum closeness closeness, long detail)
+{
+    detail = detail < 0 || detail >= RANKS_PER_CLOSENESS ? RANKS_PER_CLOSENESS - 1 : detail;
+    return (struct distance){closeness, (long)closeness * RANKS_PER_CLOSENESS + detail};
+}
+
+static struct distance numa_distance(const struct host *host, long a, long b)
+{
+    const struct numa_node *from = node_with_id(host, a), *to = node_with_id(host, b);
+    if (a == b && (a != UNKNOWN || host->numa_nodes.count <= 1))
+        return distance_of(SAME_NUMA, 0);
+    if (!from || !to)
+        return distance_of(OTHER_SOCKET, UNKNOWN);
+    strings row = split(from->distances, " ");
+    size_t column = (size_t)(to - host->numa_nodes.at);
+    bool same_socket = from->package != UNKNOWN && from->package == to->package;
+    return distance_of(same_socket ? SAME_SOCKET : OTHER_SOCKET,
+                       column < row.count ? parse_count(row.at[column]) : UNKNOWN);
+}
+
+/* A shared host bridge and root port, and nothing more, is not yet a shared switch. */
+struct distance distance_between(const struct host *host, struct place a, struct place b)
+{
+    strings from = split(a.pci, "/"), to = split(b.pci, "/");
+    size_t shared = 0;
+    while (shared < from.count && shared < to.count && equal(from.at[shared], to.at[shared]))
+        shared++;
+    bool numa_differs = a.numa != b.numa; /* a virtual machine may put all on one bus */
+    if (shared == 0 || (shared == 1 && numa_differs))
+        return numa_distance(host, a.numa, b.numa);
+    if (shared == 1)
+        return distance_of(SAME_HOST_BRIDGE, 0);
+    bool one_switch = from.count - shared <= 2 && to.count - shared <= 2;
+    return distance_of(one_switch ? SAME_SWITCH : NEAR_SWITCH, (long)(from.count - shared));
+}

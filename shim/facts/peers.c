@@ -1,0 +1,200 @@
+/* From the peers' names to where they are, and to the interfaces that reach them. */
+#include <string.h>
+
+#include "base/env.h"
+#include "facts/job.h"
+
+enum { LOOKUP_MILLISECONDS = 800, MAX_LOOKUPS = 16, MAX_PEERS = 1024, MAX_SCANNED_WORDS = 256 };
+
+struct survey {
+    struct job *job;
+    const struct launch *launch;
+    const struct host *host;
+    strings network, own_network; /* towards other hosts; of this host's own addresses */
+    size_t here, away, unsure, ipv4, ipv6;
+};
+
+static struct netdev *route_to(const struct survey *survey, struct address to)
+{
+    return survey->launch->is_elsewhere ? route_lookup(survey->host, to)
+                                        : route_ask_kernel(survey->host, to);
+}
+
+static void place_network(struct survey *survey, struct address network)
+{
+    strings members = {0};
+    EACH (netdev, survey->host->netdevs)
+        EACH (own, netdev->addresses)
+            if (netdev->up && netdev->reach != REACH_LOOPBACK &&
+                (network_contains(network, *own) || network_contains(*own, network)))
+                add(&members, netdev->name);
+    const struct netdev *routed = members.count ? NULL : route_to(survey, network);
+    add(&members, routed ? routed->name : NULL);
+    add_all(&survey->network, members);
+    survey->away++;
+    survey->unsure += members.count == 0;
+}
+
+static void place_address(struct survey *survey, const char *name, struct address address)
+{
+    const struct netdev *owner = netdev_owning(survey->host, address);
+    const char *label =
+        equal(name, address_text(address)) ? name : format("%s (%s)", name, address_text(address));
+    if (address_is_any(address) && address.prefix == address_bits(address)) {
+        survey->here++;
+    } else if (address_is_loopback(address) || (owner && address.prefix == address_bits(address))) {
+        survey->here++;
+        add(&survey->own_network, owner && owner->reach != REACH_LOOPBACK ? owner->name : NULL);
+        append(&survey->job->evidence, format("%s is this host", label));
+    } else if (address.prefix < address_bits(address)) {
+        place_network(survey, address);
+    } else {
+        const struct netdev *route = route_to(survey, address);
+        survey->away++;
+        survey->unsure += !route;
+        add(&survey->network, route ? route->name : NULL);
+        append(&survey->job->evidence, route ? format("%s is reached over %s", label, route->name)
+                                             : format("no route to %s is known", label));
+    }
+}
+
+static bool is_own_name(const char *name, const struct host *host)
+{
+    struct address unused;
+    return equal(name, "localhost") ||
+           (!address_parse(name, &unused) &&
+            equal_in_any_case(before(name, "."), before(host->name, ".")));
+}
+
+/* A name with both families counts as IPv4, which is what Dask and UCX would take. */
+static void place_name(struct survey *survey, const char *name, addresses found)
+{
+    bool has_ipv4 = false;
+    EACH (address, found)
+        has_ipv4 |= address->family == AF_INET;
+    survey->ipv4 += has_ipv4;
+    survey->ipv6 += found.count > 0 && !has_ipv4 && !address_is_any(found.at[0]);
+    if (found.count == 0 && is_own_name(name, survey->host)) {
+        survey->here++;
+    } else if (found.count == 0) {
+        survey->unsure++;
+        append(&survey->job->evidence, format("%s was not found in time", name));
+    }
+    EACH (address, found)
+        if (address->family == AF_INET || !has_ipv4)
+            place_address(survey, name, *address);
+}
+
+/* Every address counts, since that costs little; of many names, only the first are looked up. */
+static void place_names(struct survey *survey, strings names)
+{
+    strings chosen = {0};
+    size_t lookups = 0;
+    EACH (name, names) {
+        struct address unused;
+        if (chosen.count < MAX_PEERS && (address_parse(*name, &unused) || lookups++ < MAX_LOOKUPS))
+            append(&chosen, *name);
+    }
+    addresses *found = resolve_names(chosen, LOOKUP_MILLISECONDS);
+    for (size_t i = 0; i < chosen.count; i++)
+        place_name(survey, chosen.at[i], found[i]);
+}
+
+/* Entries are names, addresses, CIDRs, URLs or host lists such as gpu[01-08]. */
+static strings parse_peers(const char *text)
+{
+    strings peers = {0};
+    long total;
+    bool is_hostlist = glob_matches("*[0-9a-zA-Z_-][[][0-9]*", text);
+    strings words =
+        is_hostlist ? hostlist_sample(text, MAX_LOOKUPS, &total) : split(text, ",;\"'" BLANKS);
+    EACH (word, words) {
+        struct address unused;
+        append(&peers,
+               address_parse(*word, &unused) || (strchr(*word, '/') && !strstr(*word, "://"))
+                   ? *word
+                   : host_of_url(*word));
+    }
+    return peers;
+}
+
+static strings stated_peers(struct survey *survey)
+{
+    const struct launch *launch = survey->launch;
+    const char *text =
+        launch->peers.count ? join(launch->peers, ",") : env_word(launch->env, "UCXFIX_PEERS");
+    strings stated = parse_peers(text ?: ""), names = {0};
+    EACH (peer, stated) {
+        struct address unused;
+        if (equal_in_any_case(*peer, "local"))
+            survey->here++;
+        else if (strchr(*peer, '/') && !address_parse(*peer, &unused))
+            append(&survey->job->warnings,
+                   format("UCXFIX_PEERS: \"%s\" is no host name, address or CIDR", *peer));
+        else
+            append(&names, *peer);
+    }
+    if (names.count > 0 || survey->here > 0)
+        append(&survey->job->evidence,
+               format("%s is %.200s", launch->peers.count ? "--peer" : "UCXFIX_PEERS", text));
+    return names;
+}
+
+static void place_interfaces(struct survey *survey)
+{
+    EACH (name, survey->job->interfaces) {
+        const char *reason;
+        strings found = counterparts(survey->host, *name, &reason);
+        if (found.count > 0 && netdev_named(survey->host, found.at[0])->reach != REACH_LOOPBACK)
+            add(&survey->network, found.at[0]);
+    }
+}
+
+/* An address among the arguments is no proof of anything, but its interface had better stay. */
+static void scan_command(struct survey *survey)
+{
+    strings command = survey->launch->command;
+    for (size_t i = 1; i < command.count && i < MAX_SCANNED_WORDS; i++) {
+        const char *word =
+            strrchr(command.at[i], '=') ? strrchr(command.at[i], '=') + 1 : command.at[i];
+        struct address address;
+        if (netdev_named(survey->host, word))
+            add(&survey->job->mentioned, word);
+        if (!address_parse(host_of_url(word), &address) || address_is_any(address))
+            continue;
+        const struct netdev *owner = netdev_owning(survey->host, address);
+        const struct netdev *netdev = owner ?: route_to(survey, address);
+        add(&survey->job->mentioned, netdev ? netdev->name : NULL);
+        survey->job->mentions_remote |= netdev && netdev->reach == REACH_OUTSIDE;
+    }
+}
+
+void peers_locate(struct job *job, const struct launch *launch, const struct host *host)
+{
+    struct survey survey = {.job = job, .launch = launch, .host = host};
+    strings names = stated_peers(&survey);
+    bool stated = names.count > 0 || survey.here > 0;
+    if (!stated || job->dials) {
+        add_all(&names, job->peer_names);
+        add_all(&names, job->own_names);
+    }
+    place_names(&survey, names);
+    place_interfaces(&survey);
+    scan_command(&survey);
+
+    /* A scheduler on this host may admit remote workers, so only a statement proves "local". */
+    bool names_a_stranger = survey.unsure > 0 && job->own_names.count == 0 && !stated && job->dials;
+    if (survey.away > 0 || (names_a_stranger && !host->addresses_known))
+        job->locality = PEERS_REMOTE;
+    else if (stated)
+        job->locality = survey.unsure ? PEERS_UNKNOWN : PEERS_LOCAL;
+    if (job->locality != PEERS_LOCAL && (job->dials || stated || survey.network.count == 0))
+        add_all(&survey.network, survey.own_network);
+    add_all(&job->mentioned, survey.network);
+    add_all(&job->mentioned, survey.own_network);
+    /* One peer that cannot be placed may be on any network. */
+    if (job->locality != PEERS_LOCAL && (survey.unsure == 0 || job->interfaces.count > 0))
+        job->network = survey.network;
+    job->ipv6 = survey.ipv6 > 0 && survey.ipv4 == 0 && (job->dials || stated);
+    job->dials |= stated && !job->is_mpi;
+}

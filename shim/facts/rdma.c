@@ -1,0 +1,128 @@
+/* RDMA ports, found through class/infiniband because PCI classes are no guide. */
+#include <net/if_arp.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "facts/host.h"
+
+#define DEVICES "/sys/class/infiniband"
+#define VERBS "/sys/class/infiniband_verbs"
+
+/* Reading a GID can cost a firmware command, and the useful ones come first. */
+enum { GIDS_READ = 4 };
+
+/* A container often sees all of the host's devices in /sys but may open only some. */
+static bool is_accessible(const char *root, const char *device)
+{
+    if (*root && !path_exists(root, "/dev", "infiniband"))
+        return true;
+    strings nodes = list_folder(root, VERBS);
+    EACH (node, nodes)
+        if (equal(read_text(root, format(VERBS "/%s", *node), "ibdev"), device))
+            return access(format("%s/dev/infiniband/%s", root, *node),
+                          *root ? F_OK : R_OK | W_OK) == 0;
+    return *root && nodes.count == 0;
+}
+
+static void read_gids(struct port *port, const char *root, const char *folder)
+{
+    strings types = {0};
+    bool is_roce = equal(port->link_layer, "Ethernet");
+    port->has_gid = !is_roce || !path_exists(root, folder, "gids");
+    for (int i = 0; i < (is_roce ? GIDS_READ : 1); i++) {
+        const char *gid = read_text(root, folder, format("gids/%d", i));
+        if (!gid || gid[strspn(gid, "0:")] == '\0')
+            continue;
+        port->has_gid = true;
+        add(&types, read_text(root, folder, format("gid_attrs/types/%d", i)));
+        if (is_roce && !port->netdev)
+            port->netdev = read_text(root, folder, format("gid_attrs/ndevs/%d", i));
+    }
+    port->gid_types = types.count ? join(types, ",") : NULL;
+}
+
+/* Old kernels give the port's number in dev_id, newer ones in dev_port. */
+static bool is_on_port(const char *root, const struct netdev *netdev, long number)
+{
+    const char *folder = format("/sys/class/net/%s", netdev->name);
+    long port = read_number(root, folder, "dev_port"), id = read_number(root, folder, "dev_id");
+    return (port > 0 ? port : id > 0 ? id : 0) == number - 1;
+}
+
+static const char *netdev_of_function(const struct host *host, const char *root,
+                                      const struct port *port, long number)
+{
+    EACH (netdev, host->netdevs)
+        if (equal(netdev->place.pci, port->place.pci) && is_on_port(root, netdev, number))
+            return netdev->name;
+    return NULL;
+}
+
+static void read_port(struct host *host, const char *root, struct port port, const char *number)
+{
+    const char *folder = format(DEVICES "/%s/ports/%s", port.name, number);
+    const char *state = strchr(read_text(root, folder, "state") ?: "", ' ');
+    long rate = read_number(root, folder, "rate");
+    port.name = format("%s:%s", port.name, number);
+    port.state = state ? state + 1 : "UNKNOWN";
+    port.link_layer = read_text(root, folder, "link_layer") ?: "InfiniBand";
+    port.rate = rate > 0 && rate < INT32_MAX ? rate * 1000 : UNKNOWN;
+    read_gids(&port, root, folder);
+    if (!port.netdev)
+        port.netdev = netdev_of_function(host, root, &port, parse_count(number));
+    struct netdev *netdev = netdev_named(host, port.netdev);
+    if (netdev && netdev->speed == UNKNOWN && netdev->link_type == ARPHRD_INFINIBAND)
+        netdev->speed = port.rate;
+    if (netdev && !port.place.pci)
+        port.place = netdev->place;
+    *PUSH(host->ports) = port;
+}
+
+static void read_device(struct host *host, const char *root, const char *name)
+{
+    const char *folder = format(DEVICES "/%s", name);
+    const char *parent = read_text(root, folder, "parent"); /* software devices have one */
+    struct port device = {
+        .name = name,
+        .driver = parent ? "software" : read_link_name(root, folder, "device/driver") ?: "unknown",
+        .netdev = parent,
+        .accessible = is_accessible(root, name),
+        .place = place_of(root, format("%s/device", folder)),
+    };
+    strings numbers = list_folder(root, format("%s/ports", folder));
+    EACH (number, numbers)
+        if (parse_count(*number) > 0 &&
+            path_exists(root, folder, format("ports/%s/state", *number)))
+            read_port(host, root, device, *number);
+}
+
+void rdma_gather(struct host *host, const char *root)
+{
+    strings names = list_folder(root, DEVICES);
+    EACH (name, names)
+        if (!after_prefix(read_text(root, DEVICES, format("%s/node_type", *name)) ?: "", "4:"))
+            read_device(host, root, *name); /* type 4 is iWARP, which UCX does not drive */
+}
+
+const struct port *port_named(const struct host *host, const char *name)
+{
+    EACH (port, host->ports)
+        if (equal(port->name, name))
+            return port;
+    return NULL;
+}
+
+const char *port_problem(const struct port *port)
+{
+    if (!equal(port->state, "ACTIVE"))
+        return format("the port is %s", lower(port->state));
+    if (!port->accessible)
+        return "its file in /dev/infiniband is missing or forbidden";
+    return port->has_gid ? NULL : "it has no GID in this network namespace";
+}
+
+bool port_serves(const struct host *host, const struct port *port, const struct netdev *netdev)
+{
+    return netdev_rests_on(host, netdev, netdev_named(host, port->netdev));
+}

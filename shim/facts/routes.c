@@ -1,0 +1,161 @@
+/* Routing tables and policy, and which interface reaches an address. */
+#include <linux/fib_rules.h>
+#include <string.h>
+
+#include "facts/host.h"
+#include "facts/netlink.h"
+
+/* FRA_SUPPRESS_PREFIXLEN and FRA_L3MDEV, which the headers of old systems lack. */
+enum { RULE_SUPPRESSED_PREFIX = 14, RULE_VRF = 19, MAX_ROUTES = 20000 };
+
+static bool is_ip(const struct rtmsg *header)
+{
+    return header->rtm_family == AF_INET || header->rtm_family == AF_INET6;
+}
+
+static struct span attribute(struct span message, int type)
+{
+    return netlink_attribute(message, sizeof(struct rtmsg), type);
+}
+
+static struct address destination(struct span message)
+{
+    const struct rtmsg *header = (const void *)message.at;
+    struct span bytes = attribute(message, RTA_DST);
+    struct address to = {.family = header->rtm_family, .prefix = header->rtm_dst_len};
+    if (bytes.at && bytes.size <= sizeof to.bytes)
+        memcpy(to.bytes, bytes.at, bytes.size);
+    return to;
+}
+
+/* A route with several next hops is stored once for each. */
+static void add_next_hops(struct host *host, struct route route, struct span hops)
+{
+    for (size_t at = 0; at + sizeof(struct rtnexthop) <= hops.size;) {
+        const struct rtnexthop *hop = (const void *)(hops.at + at);
+        if (hop->rtnh_len < sizeof *hop)
+            return;
+        route.device = hop->rtnh_ifindex;
+        route.via_gateway = true;
+        *PUSH(host->routes) = route;
+        at += RTNH_ALIGN(hop->rtnh_len);
+    }
+}
+
+static bool read_route(struct span message, void *context)
+{
+    struct host *host = context;
+    const struct rtmsg *header = (const void *)message.at;
+    bool rejects = header->rtm_type >= RTN_BLACKHOLE && header->rtm_type <= RTN_PROHIBIT;
+    if (!is_ip(header) || (header->rtm_type != RTN_UNICAST && !rejects) ||
+        (header->rtm_flags & RTM_F_CLONED))
+        return true;
+    struct span source = attribute(message, RTA_PREFSRC), hops = attribute(message, RTA_MULTIPATH);
+    struct route route = {
+        .to = destination(message),
+        .source =
+            source.at ? address_from_bytes(header->rtm_family, source.at) : (struct address){0},
+        .device = netlink_number(attribute(message, RTA_OIF), 0),
+        .table = netlink_number(attribute(message, RTA_TABLE), header->rtm_table),
+        .metric = netlink_number(attribute(message, RTA_PRIORITY), 0),
+        .via_gateway = attribute(message, RTA_GATEWAY).at != NULL,
+        .rejects = rejects,
+    };
+    if (hops.at)
+        add_next_hops(host, route, hops);
+    else if (route.to.family == AF_INET || !address_is_link_local(route.to))
+        *PUSH(host->routes) = route;
+    return host->routes.count < MAX_ROUTES;
+}
+
+/* A new connection has no source address, mark or interface yet, so such rules pass it by. */
+static bool read_policy(struct span message, void *context)
+{
+    struct host *host = context;
+    const struct rtmsg *header = (const void *)message.at;
+    bool inverted = header->rtm_flags & FIB_RULE_INVERT;
+    struct span incoming = attribute(message, FRA_IIFNAME);
+    bool passes_by = header->rtm_src_len || netlink_number(attribute(message, FRA_FWMARK), 0) ||
+                     (incoming.at && !equal(incoming.at, "lo")) ||
+                     attribute(message, FRA_OIFNAME).at || attribute(message, RULE_VRF).at;
+    if (!is_ip(header) || header->rtm_type != FR_ACT_TO_TBL || (passes_by && !inverted))
+        return true;
+    long suppressed = netlink_number(attribute(message, RULE_SUPPRESSED_PREFIX), UINT32_MAX);
+    *PUSH(host->policies) = (struct policy){
+        .to = passes_by ? (struct address){.family = header->rtm_family} : destination(message),
+        .table = netlink_number(attribute(message, FRA_TABLE), header->rtm_table),
+        .suppressed_prefix = suppressed == UINT32_MAX ? UNKNOWN : suppressed,
+        .inverted = inverted && !passes_by,
+    };
+    return true;
+}
+
+void routes_gather(struct host *host)
+{
+    struct rtmsg all = {0};
+    struct span request = {(char *)&all, sizeof all};
+    netlink_ask(RTM_GETROUTE, true, request, read_route, host);
+    netlink_ask(RTM_GETRULE, true, request, read_policy, host);
+}
+
+bool carries_default_route(const struct host *host, const struct netdev *netdev)
+{
+    EACH (route, host->routes)
+        if (route->device == netdev->index && route->to.prefix <= 1 && !route->rejects)
+            return true;
+    return false;
+}
+
+static const struct route *best_in_table(const struct host *host, long table, struct address to)
+{
+    const struct route *best = NULL;
+    EACH (route, host->routes) {
+        if (route->table != table || !network_contains(route->to, to))
+            continue;
+        if (!best || route->to.prefix > best->to.prefix ||
+            (route->to.prefix == best->to.prefix && route->metric < best->metric))
+            best = route;
+    }
+    return best;
+}
+
+static const struct route *route_by_policy(const struct host *host, struct address to)
+{
+    EACH (policy, host->policies) {
+        if (policy->to.family != to.family || network_contains(policy->to, to) == policy->inverted)
+            continue;
+        const struct route *route = best_in_table(host, policy->table, to);
+        if (route && route->to.prefix > policy->suppressed_prefix)
+            return route;
+    }
+    return best_in_table(host, RT_TABLE_MAIN, to);
+}
+
+struct netdev *route_lookup(const struct host *host, struct address to)
+{
+    const struct route *route = route_by_policy(host, to);
+    return route && !route->rejects ? netdev_at(host, route->device) : NULL;
+}
+
+static bool read_device(struct span message, void *device)
+{
+    *(long *)device = netlink_number(attribute(message, RTA_OIF), 0);
+    return true;
+}
+
+struct netdev *route_ask_kernel(const struct host *host, struct address to)
+{
+    size_t size = (size_t)address_bits(to) / 8;
+    struct {
+        struct rtmsg header;
+        struct rtattr attribute;
+        uint8_t bytes[16];
+    } request = {.header = {.rtm_family = (uint8_t)to.family, .rtm_dst_len = (uint8_t)(size * 8)},
+                 .attribute = {.rta_len = (uint16_t)RTA_LENGTH(size), .rta_type = RTA_DST}};
+    memcpy(request.bytes, to.bytes, size);
+    long device = 0;
+    netlink_ask(RTM_GETROUTE, false,
+                (struct span){(char *)&request, sizeof request.header + RTA_LENGTH(size)},
+                read_device, &device);
+    return netdev_at(host, device);
+}
