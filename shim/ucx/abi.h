@@ -1,0 +1,138 @@
+/* The little of UCX's binary interface that ucxfix uses, so that building needs no UCX.
+ * UCX only ever appends to these structs; tests/jobs/abi.c checks them against each release. */
+#ifndef UCXFIX_ABI_H
+#define UCXFIX_ABI_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/socket.h>
+
+typedef int8_t ucx_status;
+enum {
+    UCX_OK = 0,
+    UCX_IN_PROGRESS = 1,
+    UCX_NO_ELEMENT = -12,
+    UCX_UNSUPPORTED = -22,
+    UCX_LAST_ERROR = -100
+};
+
+enum { UCX_PARAM_FEATURES = 1, UCX_PARAM_ENDPOINTS = 1 << 6, UCX_PARAM_PER_NODE = 1 << 7 };
+enum { UCX_FEATURE_TAG = 1 };
+struct ucx_params {
+    uint64_t field_mask, features;
+    uint64_t unused[5];
+    size_t estimated_endpoints, estimated_per_node;
+};
+
+struct ucx_socket_address {
+    const struct sockaddr *address;
+    socklen_t length;
+};
+
+enum { UCX_LISTENER_ADDRESS = 1, UCX_LISTENER_HANDLER = 1 << 2 };
+struct ucx_listener_params {
+    uint64_t field_mask;
+    struct ucx_socket_address address;
+    void *unused[2];
+    void (*on_request)(void *request, void *argument);
+    void *argument;
+};
+
+enum {
+    UCX_EP_WORKER_ADDRESS = 1,
+    UCX_EP_ERROR_MODE = 1 << 1,
+    UCX_EP_ERROR_HANDLER = 1 << 2,
+    UCX_EP_ADDRESS = 1 << 4,
+    UCX_EP_FLAGS = 1 << 5,
+    UCX_EP_REQUEST = 1 << 6,
+    UCX_EP_LOCAL_ADDRESS = 1 << 8,
+};
+enum { UCX_HANDLE_PEER_FAILURE = 1, UCX_CLIENT_SERVER = 1 };
+struct ucx_ep_params {
+    uint64_t field_mask;
+    const void *worker_address;
+    int error_mode;
+    void (*on_error)(void *argument, void *ep, ucx_status status);
+    void *error_argument, *user_data;
+    unsigned flags;
+    struct ucx_socket_address address;
+    void *request;
+};
+
+enum { UCX_REQUEST_CLIENT_ADDRESS = 1 };
+struct ucx_request_attributes {
+    uint64_t field_mask;
+    struct sockaddr_storage client;
+    uint64_t later_fields[8];
+};
+
+struct ucx_lane {
+    const char *transport, *device;
+};
+enum { UCX_EP_LANES = 1 << 3 };
+struct ucx_ep_attributes {
+    uint64_t field_mask;
+    char name[32];
+    struct sockaddr_storage local, remote;
+    struct ucx_lane *lanes;
+    unsigned lane_count;
+    size_t lane_size;
+    uint64_t later_fields[8];
+};
+
+struct ucx_domain_name {
+    char name[16];
+};
+enum {
+    UCX_COMPONENT_NAME = 1,
+    UCX_COMPONENT_COUNT = 2,
+    UCX_COMPONENT_DOMAINS = 4,
+    UCX_COMPONENT_FLAGS = 8
+};
+enum { UCX_IS_CONNECTION_MANAGER = 1 };
+struct ucx_component_attributes {
+    uint64_t field_mask;
+    char name[16];
+    unsigned domain_count;
+    struct ucx_domain_name *domains;
+    uint64_t flags;
+};
+
+enum { UCX_NETWORK_DEVICE = 0 };
+struct ucx_resource {
+    char transport[10], device[32];
+    int device_type;
+    uint8_t system_device;
+};
+
+enum { UCX_IFACE_OPEN_MODE = 1 << 1, UCX_IFACE_DEVICE = 1 << 2, UCX_OPEN_DEVICE = 1 };
+struct ucx_iface_params {
+    uint64_t field_mask;
+    uint64_t cpu_mask[16];
+    uint64_t open_mode;
+    const char *transport, *device;
+    uint64_t later_fields[48];
+};
+
+/* The rest is not public. A field has one more member from 1.17 on; its last is an argument. */
+struct ucx_field {
+    const char *name, *fallback, *help_text;
+    size_t offset;
+    int (*read)(const char *text, void *value, const void *argument);
+    int (*write)(char *text, size_t size, const void *value, const void *argument);
+    void *clone;
+    void (*release)(void *value, const void *argument);
+    void (*describe)(char *text, size_t size, const void *argument);
+};
+
+struct ucx_link {
+    struct ucx_link *previous, *next;
+};
+struct ucx_table {
+    const char *name, *prefix;
+    const struct ucx_field *fields;
+    size_t size;
+    struct ucx_link link;
+};
+
+#endif

@@ -1,0 +1,57 @@
+#include "ucx/library.h"
+
+#include <dlfcn.h>
+
+void *find_symbol(void *handle, const char *name)
+{
+    void *symbol = dlsym(handle, name);
+    if (!symbol)
+        dlerror();
+    return symbol;
+}
+
+#define FORWARD(member, name)                                                                      \
+    (lib->member =                                                                                 \
+         (__typeof__(lib->member))(find_symbol(forward, name) ?: find_symbol(handle, name)))
+
+bool libucp_bind(struct libucp *lib, void *handle, void *forward)
+{
+    void (*get_version)(unsigned *, unsigned *, unsigned *);
+    Dl_info where;
+    *lib = (struct libucp){.handle = handle};
+    if (!handle || !BIND(lib, get_version, "ucp_get_version"))
+        return false;
+    get_version(&lib->major, &lib->minor, &lib->patch);
+    lib->path = dladdr((void *)get_version, &where) ? where.dli_fname : "libucp";
+    FORWARD(config_read, "ucp_config_read");
+    FORWARD(config_modify, "ucp_config_modify");
+    FORWARD(config_release, "ucp_config_release");
+    FORWARD(init, "ucp_init_version");
+    FORWARD(cleanup, "ucp_cleanup");
+    FORWARD(worker_create, "ucp_worker_create");
+    FORWARD(worker_destroy, "ucp_worker_destroy");
+    FORWARD(listener_create, "ucp_listener_create");
+    FORWARD(ep_create, "ucp_ep_create");
+    FORWARD(ep_close, "ucp_ep_close_nb");
+    FORWARD(ep_close_with, "ucp_ep_close_nbx");
+    FORWARD(disconnect, "ucp_disconnect_nb");
+    FORWARD(ep_destroy, "ucp_ep_destroy");
+    return lib->config_read && lib->config_modify && lib->config_release && lib->init;
+}
+
+bool libucp_open(struct libucp *lib)
+{
+    void *handle = dlopen("libucp.so.0", RTLD_LAZY | RTLD_GLOBAL);
+    return libucp_bind(lib, handle, handle);
+}
+
+long libucp_release(const struct libucp *lib)
+{
+    return lib->major > 1 ? FUTURE_RELEASE : (long)lib->minor;
+}
+
+const char *libucp_status_text(const struct libucp *lib, ucx_status status)
+{
+    const char *(*status_string)(ucx_status);
+    return BIND(lib, status_string, "ucs_status_string") ? status_string(status) : "an error";
+}

@@ -1,0 +1,49 @@
+/* One loaded copy of libucp. Every helper is taken from it, since two copies may be present. */
+#ifndef UCXFIX_LIBRARY_H
+#define UCXFIX_LIBRARY_H
+
+#include <stdbool.h>
+
+#include "ucx/abi.h"
+
+/* Releases are compared by their minor number; a later major counts as newer than all. */
+enum { OLDEST_RELEASE = 9, NEWEST_RELEASE = 22, FUTURE_RELEASE = 999 };
+
+struct libucp {
+    void *handle;
+    const char *path;
+    unsigned major, minor, patch;
+    ucx_status (*config_read)(const char *prefix, const char *file, void **config);
+    ucx_status (*config_modify)(void *config, const char *name, const char *value);
+    void (*config_release)(void *config);
+    ucx_status (*init)(unsigned major, unsigned minor, const struct ucx_params *params,
+                       const void *config, void **context);
+    void (*cleanup)(void *context);
+    ucx_status (*worker_create)(void *context, const void *params, void **worker);
+    void (*worker_destroy)(void *worker);
+    ucx_status (*listener_create)(void *worker, const struct ucx_listener_params *params,
+                                  void **listener);
+    ucx_status (*ep_create)(void *worker, const struct ucx_ep_params *params, void **ep);
+    void *(*ep_close)(void *ep, unsigned mode);
+    void *(*ep_close_with)(void *ep, const void *params);
+    void *(*disconnect)(void *ep);
+    void (*ep_destroy)(void *ep);
+};
+
+/* Binds the functions of `handle`, taking from `forward` those that the shim passes calls to. */
+bool libucp_bind(struct libucp *lib, void *handle, void *forward);
+/* Loads the libucp that the loader would find. */
+bool libucp_open(struct libucp *lib);
+long libucp_release(const struct libucp *lib);
+const char *libucp_status_text(const struct libucp *lib, ucx_status status);
+
+/* dlsym that leaves no error for the program's next dlerror(). */
+void *find_symbol(void *handle, const char *name);
+#define BIND(lib, function, name)                                                                  \
+    ((function) = (__typeof__(function))find_symbol((lib)->handle, name))
+
+enum { MAX_LANES_TEXT = 160 };
+/* Writes the endpoint's data lanes, as in "sysv/memory tcp/eth0". Needs no arena. */
+void libucp_lanes(const struct libucp *lib, void *ep, char text[MAX_LANES_TEXT]);
+
+#endif

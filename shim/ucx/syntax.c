@@ -1,0 +1,90 @@
+/* The kinds of value that keys take, and a model of UCX's parsers for when none is loaded. */
+#include <string.h>
+
+#include "ucx/keys.h"
+
+int truth_of(const char *value)
+{
+    const char *word = lower(value ?: "");
+    if (among(word, "y yes on 1 true t enable enabled"))
+        return 1;
+    return among(word, "n no off 0 false f disable disabled") ? 0 : UNKNOWN;
+}
+
+static const char *syntax_of_description(const char *text)
+{
+    static const struct {
+        char start[32], syntax[8];
+    } kinds[] = {
+        {"comma-separated list (", "names"},
+        {"comma-separated list of: string", "list"},
+        {"memory units", "size"},
+        {"time value", "time"},
+        {"numbers range", "range"},
+        {"unsigned", "number"},
+        {"integer", "number"},
+        {"floating point", "number"},
+    };
+    const char *element = after_prefix(text, "comma-separated list of: [");
+    if (element)
+        return format("list:%s", before(element, "] /"));
+    if (is_one_of(*text, "<["))
+        return before(text + 1, ">] /");
+    EACH_ROW (kind, kinds)
+        if (after_prefix(text, kind->start))
+            return kind->syntax;
+    return "text";
+}
+
+const char *key_syntax(const struct key *key)
+{
+    char description[512] = "";
+    if (key->syntax)
+        return key->syntax;
+    key->field->describe(description, sizeof description - 1, key->argument);
+    return syntax_of_description(description);
+}
+
+static bool is_choice(const char *choices, const char *value)
+{
+    const char *word = lower(value);
+    bool takes_truth = after_prefix(choices, "y|n") || after_prefix(choices, "yes|no") ||
+                       after_prefix(choices, "on|off");
+    if (takes_truth && (among(word, "y yes n no 1 0") || among(value, "on off")))
+        return true;
+    return contains(split(lower(choices), "|"), word);
+}
+
+static bool is_quantity(const char *value, const char *units)
+{
+    const char *start = value + strspn(value, BLANKS "+-");
+    size_t length = strspn(start, equal(units, "m s ms us ns") ? DIGITS ".e-" : DIGITS);
+    if (among(lower(value), "inf auto"))
+        return true;
+    return length > 0 &&
+           (!units || !start[length] ||
+            among(lower(copy_part(start + length, start[length + 1] ? 2 : 1)), units));
+}
+
+bool syntax_accepts(const char *syntax, const char *value)
+{
+    const char *choices = after_prefix(syntax, "list:");
+    strings items = split(value, ",");
+    if (choices) {
+        EACH (item, items)
+            if (!is_choice(choices, *item))
+                return false;
+        return true;
+    }
+    if (strchr(syntax, '|'))
+        return is_choice(syntax, value);
+    if (equal(syntax, "names"))
+        return items.count < 2 || !among(items.at[0], "all ^all");
+    if (equal(syntax, "size"))
+        return is_quantity(value, "b k kb m mb g gb t tb");
+    if (equal(syntax, "time"))
+        return is_quantity(value, "m s ms us ns");
+    if (equal(syntax, "range") && strchr(value, '-'))
+        return is_digit(*value) && is_digit(strchr(value, '-')[1]);
+    return !among(syntax, "number range") || is_quantity(value, NULL);
+}
