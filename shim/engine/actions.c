@@ -1,0 +1,187 @@
+/* What a rule can do. */
+#include <string.h>
+
+#include "engine/state.h"
+
+#define LIST_KEYS KEY_TLS " " KEY_DEVICES " " KEY_MANAGERS
+
+/* Why this UCX cannot take the key, or NULL. */
+static const char *obstacle(const struct state *state, const char *name)
+{
+    const struct key *key = schema_find(&state->offer->schema, name);
+    if (!key && state->offer->schema.complete)
+        return format("UCX %s has no such key here", state->offer->version);
+    return key && key->scope == SCOPE_LOAD_TIME
+               ? "UCX reads it when it is loaded, before any rule runs"
+               : NULL;
+}
+
+/* A site's rules serve many releases, so a missing key is worth a warning only as a likely slip. */
+static void report_obstacle(struct state *state, const char *name, const char *why)
+{
+    struct schema well_known = schema_well_known(NEWEST_RELEASE);
+    bool exists = schema_find(&state->offer->schema, name);
+    const char *hint = exists || schema_find(&well_known, name)
+                           ? ""
+                           : suggestion(name, schema_names(&state->offer->schema));
+    note(state, exists || *hint ? LOG_WARN : LOG_INFO, "UCX_%s is not set: %s%s", name, why, hint);
+}
+
+static const char *clean_value(struct state *state, const struct setting *setting,
+                               const char *value)
+{
+    if (among(setting->name, LIST_KEYS)) {
+        value = respell_list(state, setting, value).value;
+        return equal(setting->name, KEY_DEVICES) ? devices_expand(state, value) : value;
+    }
+    if (!setting->key || key_accepts(setting->key, value))
+        return value;
+    const char *clean = respell_value(state, setting, value).value;
+    if (!clean)
+        note(state, LOG_WARN, "UCX_%s is not set: it takes %s, not \"%s\"", setting->name,
+             key_syntax(setting->key), value);
+    return clean;
+}
+
+/* UCX_MM_ERROR_HANDLING and UCX_POSIX_ERROR_HANDLING are one key under two names. */
+static bool chosen_by_another_name(const struct state *state, const struct setting *setting)
+{
+    EACH (other, state->settings)
+        if (setting->key && (*other)->key == setting->key && (*other)->source != FROM_DEFAULT &&
+            (*other)->chosen && among(before((*other)->name, "_"), "MM IB"))
+            return true;
+    return false;
+}
+
+static void assign(struct state *state, struct setting *setting, const struct action *action)
+{
+    if (action->kind == DO_DEFAULT && (setting->chosen || chosen_by_another_name(state, setting)))
+        return;
+    const char *value = clean_value(state, setting, action->value);
+    if (!value)
+        return;
+    /* A transport may have another default than its table shows, so an equal value is set too. */
+    bool hidden_default =
+        !setting->chosen && setting->key && setting->key->scope == SCOPE_TRANSPORT;
+    if (!equal(value, setting->value) || setting->dropped || hidden_default)
+        change(state, setting, value, NULL);
+    setting->chosen = true;
+    setting->removed.count = 0;
+}
+
+static strings items_of(const struct state *state, const struct setting *setting, const char *value,
+                        bool adding)
+{
+    strings written = split(value, "," BLANKS), items = {0};
+    if (among(setting->name, KEY_TLS " " KEY_MANAGERS))
+        return split(respell_list(state, setting, value).value, ",");
+    if (!equal(setting->name, KEY_DEVICES))
+        return written;
+    if (*value == '^')
+        return devices_selected(state, value);
+    EACH (pattern, written) {
+        add_all(&items, devices_matching(state, *pattern));
+        if (!adding)
+            add(&items, *pattern);
+    }
+    return items;
+}
+
+static void edit_list(struct state *state, struct setting *setting, const struct action *action)
+{
+    bool adding = action->kind == DO_ADD;
+    strings items = items_of(state, setting, action->value, adding);
+    const char *value = (adding ? list_with : list_without)(state, setting, items);
+    add_all(adding ? &setting->added : &setting->removed, items);
+    if (adding)
+        setting->removed = without(setting->removed, items);
+    if (equal(value, setting->value))
+        return;
+    if (setting->key && !key_accepts(setting->key, value))
+        note(state, LOG_WARN, "UCX_%s is left as it is: UCX would reject \"%s\"", setting->name,
+             value);
+    else
+        change(state, setting, value, NULL);
+}
+
+static void repair(struct state *state, struct setting *setting)
+{
+    unsigned kinds = state->rule->repairs & (state->spelling_only ? REPAIR_SPELLING : ~0U);
+    if (kinds & REPAIR_SPELLING)
+        repair_spelling(state, setting);
+    if (!(kinds & REPAIR_AVAILABILITY) || setting->shadowed)
+        return;
+    if (equal(setting->name, KEY_DEVICES))
+        repair_devices(state, setting);
+    else if (equal(setting->name, KEY_TLS))
+        repair_transports(state, setting);
+    else if (equal(setting->name, KEY_MANAGERS))
+        repair_managers(state, setting);
+    else
+        repair_constraints(state, setting);
+}
+
+/* Transports are judged by the devices, and connection managers by both. */
+static void repair_matching(struct state *state, const char *pattern)
+{
+    strings first = split(KEY_DEVICES " " KEY_TLS " " KEY_MANAGERS, " ");
+    settings list = state->settings;
+    EACH (name, first)
+        if (glob_matches(pattern, *name))
+            repair(state, state_setting(state, *name));
+    EACH (setting, list)
+        if (((*setting)->shadowed || !contains(first, (*setting)->name)) &&
+            glob_matches(pattern, (*setting)->name))
+            repair(state, *setting);
+    if ((state->rule->repairs & REPAIR_NAMES) && equal(pattern, "*") && !state->spelling_only)
+        repair_names(state);
+}
+
+/* People list TLS before NET_DEVICES, so the devices go first whichever way a rule has them. */
+static void repair_action(struct state *state, const struct action *action)
+{
+    EACH (other, state->rule->actions)
+        if (other > action && other->kind == DO_REPAIR && equal(other->key, KEY_DEVICES))
+            repair_matching(state, KEY_DEVICES);
+    repair_matching(state, action->key);
+}
+
+/* Replaces {name} with the value of that fact. */
+static const char *fill_in(const struct state *state, const char *text)
+{
+    buffer out = {0};
+    while (*text) {
+        const char *name = *text == '{' ? before(text + 1, "{}") : "";
+        const struct fact *fact = *name && text[strlen(name) + 1] == '}' ? fact_named(name) : NULL;
+        const char *value = fact ? join(fact->get(state), ",") : text;
+        buffer_add(&out, value, fact ? strlen(value) : 1);
+        text += fact ? strlen(name) + 2 : 1;
+    }
+    return buffer_text(out);
+}
+
+static void act_on_key(struct state *state, const struct action *action)
+{
+    const char *why_not = obstacle(state, action->key);
+    if (why_not)
+        report_obstacle(state, action->key, why_not);
+    else if (action->kind == DO_DEFAULT || action->kind == DO_SET)
+        assign(state, state_setting(state, action->key), action);
+    else
+        edit_list(state, state_setting(state, action->key), action);
+}
+
+void action_run(struct state *state, const struct action *action)
+{
+    const struct limits *limits = &state->host->limits;
+    if (action->kind == DO_REPAIR)
+        repair_action(state, action);
+    else if (state->spelling_only)
+        return;
+    else if (action->kind == DO_WARN)
+        note(state, LOG_WARN, "%s", fill_in(state, action->value));
+    else if (action->kind != DO_RAISE)
+        act_on_key(state, action);
+    else if (limits->memlock < limits->memlock_hard)
+        state->raises_memlock = state->rule;
+}

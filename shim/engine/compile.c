@@ -1,0 +1,181 @@
+/* Turns a parsed file into rules, and finds everything that is wrong with it. */
+#include <string.h>
+
+#include "engine/rules.h"
+#include "engine/state.h"
+
+#define ACTIONS "default set add remove repair warn raise" /* in the order of enum action_kind */
+#define RULE_ENTRIES "name why when only log " ACTIONS
+#define FILE_ENTRIES "rules tests mode log log_file profile skip"
+
+static bool is_value(const struct node *node)
+{
+    EACH (child, node->children)
+        if (child->kind > NODE_FLAG)
+            return false;
+    return node->kind != NODE_GROUP;
+}
+
+static const char *text_of(const struct node *node, problems *found)
+{
+    if (node && node->kind > NODE_FLAG)
+        report_error(found, node->at, "\"%s\" takes a string", node->name);
+    return node && node->kind <= NODE_FLAG ? node->text : NULL;
+}
+
+/* The position of the entry's value among the space-separated `choices`, or UNKNOWN. */
+static long choice_of(const struct node *node, const char *choices, problems *found)
+{
+    const char *text = text_of(node, found);
+    long position = text ? position_among(lower(text), choices) : UNKNOWN;
+    if (text && position == UNKNOWN)
+        report_error(found, node->at, "\"%s\" is one of %s, not \"%s\"%s", node->name,
+                     join(split(choices, " "), ", "), text, suggestion(text, split(choices, " ")));
+    return position;
+}
+
+static void check_entries(const struct node *group, const char *known, const char *what,
+                          problems *found)
+{
+    EACH (entry, group->children)
+        if (!among(entry->name, known))
+            report_error(found, entry->at, "unknown %s \"%s\"%s", what, entry->name,
+                         suggestion(entry->name, split(known, " ")));
+}
+
+static void check_selectors(const struct node *entry, problems *found)
+{
+    strings items = node_items(entry);
+    EACH (item, items) {
+        const char *name = *item + (**item == '^');
+        struct address unused;
+        if (*name == '@' && !selector_exists(lower(name)))
+            report_error(found, entry->at, "unknown selector \"%s\"%s", name,
+                         suggestion(name, selector_names()));
+        else if (strchr(name, '/') && !address_parse(name, &unused))
+            report_error(found, entry->at, "\"%s\" is not a valid CIDR", name);
+    }
+}
+
+static void compile_assignments(struct rule *rule, enum action_kind kind, const struct node *group,
+                                problems *found)
+{
+    if (group->kind != NODE_GROUP) {
+        report_error(found, group->at, "\"%s\" takes a group, as in %s = { TLS = \"tcp\"; }",
+                     group->name, group->name);
+        return;
+    }
+    EACH (entry, group->children) {
+        const char *key = key_name(entry->name);
+        const char *value = entry->kind == NODE_LIST ? join(node_items(entry), ",") : entry->text;
+        if (!is_value(entry))
+            report_error(found, entry->at, "%s takes a value or a list of values", entry->name);
+        if (equal(key, KEY_DEVICES))
+            check_selectors(entry, found);
+        *PUSH(rule->actions) = (struct action){kind, key, value, entry->at};
+    }
+}
+
+static void compile_keys(struct rule *rule, enum action_kind kind, const struct node *list,
+                         problems *found)
+{
+    strings keys = node_items(list);
+    if (!is_value(list) || list->kind == NODE_FLAG)
+        report_error(found, list->at, "\"%s\" takes a name or a list of names", list->name);
+    EACH (key, keys) {
+        if (kind == DO_RAISE && !equal(*key, "memlock"))
+            report_error(found, list->at, "only \"memlock\" can be raised, not \"%s\"", *key);
+        *PUSH(rule->actions) = (struct action){kind, key_name(*key), "", list->at};
+    }
+}
+
+static void compile_action(struct rule *rule, const struct node *entry, problems *found)
+{
+    long position = position_among(entry->name, ACTIONS);
+    enum action_kind kind = (enum action_kind)position;
+    if (position == UNKNOWN)
+        return;
+    if (kind == DO_WARN)
+        *PUSH(rule->actions) = (struct action){kind, "", text_of(entry, found) ?: "", entry->at};
+    else if (kind == DO_REPAIR || kind == DO_RAISE)
+        compile_keys(rule, kind, entry, found);
+    else
+        compile_assignments(rule, kind, entry, found);
+}
+
+static struct rule compile_rule(const struct node *group, problems *found)
+{
+    long only = choice_of(node_child(group, "only"), "spelling names availability", found);
+    struct rule rule = {
+        .name = text_of(node_child(group, "name"), found),
+        .why = text_of(node_child(group, "why"), found),
+        .at = group->at,
+        .when = node_child(group, "when"),
+        .repairs = only == UNKNOWN ? ~0U : 1U << only,
+        .level =
+            (enum log_level)(choice_of(node_child(group, "log"), "warn info debug", found) + 1),
+    };
+    check_entries(group, RULE_ENTRIES, "action", found);
+    if (!rule.name || !*rule.name) {
+        report_warning(found, group->at, "this rule has no name, so it is hard to skip");
+        rule.name = format("%s:%ld", base_name(group->at.file), group->at.line);
+    }
+    if (rule.when)
+        condition_check(rule.when, found);
+    EACH (entry, group->children)
+        compile_action(&rule, entry, found);
+    return rule;
+}
+
+/* The groups in `rules = ( ... )` or `tests = ( ... )`. */
+static const struct node *list_of_groups(const struct node *root, const char *name, problems *found)
+{
+    static const struct node empty;
+    const struct node *list = node_child(root, name);
+    bool well_formed = !list || list->kind == NODE_LIST;
+    for (size_t i = 0; list && i < list->children.count; i++)
+        well_formed &= list->children.at[i].kind == NODE_GROUP;
+    if (!well_formed)
+        report_error(found, list->at, "\"%s\" takes a list of groups: %s = ( { ... }, { ... } );",
+                     name, name);
+    return list && well_formed ? list : &empty;
+}
+
+static void compile_defaults(struct ruleset *set, const struct node *root)
+{
+    const struct node *mode = node_child(root, "mode"), *log = node_child(root, "log");
+    const struct node *profile = node_child(root, "profile"), *skip = node_child(root, "skip");
+    if (choice_of(mode, "fix report off", &set->problems) != UNKNOWN)
+        set->mode = mode->text;
+    if (choice_of(log, "quiet warn info debug", &set->problems) != UNKNOWN)
+        set->log = log->text;
+    set->log_file = text_of(node_child(root, "log_file"), &set->problems) ?: set->log_file;
+    set->profile = profile ? join(node_items(profile), ",") : set->profile;
+    set->skip = skip ? format("%s,%s", set->skip ?: "", join(node_items(skip), ",")) : set->skip;
+}
+
+bool ruleset_add(struct ruleset *set, const struct node *root, bool shipped)
+{
+    struct ruleset grown = *set;
+    grown.problems = (problems){0};
+    check_entries(root, FILE_ENTRIES, "entry", &grown.problems);
+    compile_defaults(&grown, root);
+    const struct node *rules = list_of_groups(root, "rules", &grown.problems);
+    const struct node *tests = list_of_groups(root, "tests", &grown.problems);
+    EACH (group, rules->children) {
+        struct rule rule = compile_rule(group, &grown.problems);
+        rule.shipped = shipped;
+        *PUSH(grown.rules) = rule;
+    }
+    EACH (test, tests->children)
+        *PUSH(grown.tests) = test;
+    bool clean = true;
+    EACH (problem, grown.problems) {
+        clean &= !problem->is_error;
+        *PUSH(set->problems) = *problem;
+    }
+    grown.problems = set->problems;
+    if (clean)
+        *set = grown;
+    return clean;
+}

@@ -1,0 +1,296 @@
+/* A rule's `when`. What is not known is neither true nor false, so `not` cannot act on it. */
+#include <string.h>
+
+#include "base/env.h"
+#include "engine/state.h"
+
+#define COMBINERS "not any all env setting settings unset"
+
+enum truth { NO, PERHAPS, YES };
+
+static enum truth truth(bool holds)
+{
+    return holds ? YES : NO;
+}
+
+static enum truth both(enum truth a, enum truth b)
+{
+    return a < b ? a : b;
+}
+
+static enum truth either(enum truth a, enum truth b)
+{
+    return a > b ? a : b;
+}
+
+/* A value alone is a list of one. */
+static struct node alternatives(const struct node *node)
+{
+    return node->kind == NODE_LIST ? *node : (struct node){.children = {(struct node *)node, 1}};
+}
+
+struct comparison {
+    const char *sign, *operand;
+};
+typedef VECTOR(struct comparison) comparisons;
+
+/* Splits ">= 1.12, <1.16" into its parts, all of which must hold. */
+static comparisons parse_comparisons(const char *text)
+{
+    comparisons list = {0};
+    while (*(text += strspn(text, "," BLANKS))) {
+        const char *sign = copy_part(text, strspn(text, "<>=!"));
+        text += strlen(sign);
+        text += strspn(text, BLANKS);
+        const char *operand = before(text, ",<>=!" BLANKS);
+        text += strlen(operand);
+        *PUSH(list) = (struct comparison){sign, operand};
+    }
+    return list;
+}
+
+static bool satisfies(const char *sign, int order)
+{
+    if (*sign == '!')
+        return order != 0;
+    return order == 0 ? !*sign || strchr(sign, '=') : *sign == (order < 0 ? '<' : '>');
+}
+
+/* Only as many parts count as the operand has: 1.13.1 equals 1.13. */
+static int version_order(const char *version, const char *operand)
+{
+    strings have = split(version, "."), want = split(operand, ".");
+    for (size_t i = 0; i < want.count; i++) {
+        long a = i < have.count ? parse_count(have.at[i]) : 0, b = parse_count(want.at[i]);
+        if (a != b)
+            return a < b ? -1 : 1;
+    }
+    return 0;
+}
+
+static enum truth compare(const struct state *state, enum fact_type type, const char *value,
+                          struct comparison comparison)
+{
+    const struct fact *other = fact_named(comparison.operand);
+    const char *operand = other ? join(other->get(state), "") : comparison.operand;
+    if (is_glob(operand))
+        return truth(glob_matches(operand, value));
+    if (type == FACT_VERSION)
+        return truth(satisfies(comparison.sign, version_order(value, operand)));
+    long a = parse_size(value), b = parse_size(operand);
+    if (a == UNKNOWN || b == UNKNOWN)
+        return PERHAPS;
+    return truth(satisfies(comparison.sign, a < b ? -1 : a > b));
+}
+
+static enum truth matches(const struct state *state, enum fact_type type, strings values,
+                          const struct node *pattern)
+{
+    if (type == FACT_FLAG || pattern->kind == NODE_FLAG)
+        return truth((truth_of(values.count ? values.at[0] : "") == 1) ==
+                     (truth_of(pattern->text) == 1));
+    if (type == FACT_TEXT || type == FACT_LIST) {
+        EACH (value, values)
+            if (glob_matches(pattern->text, *value))
+                return YES;
+        return NO;
+    }
+    if (equal(pattern->text, "unknown"))
+        return truth(values.count == 0);
+    enum truth result = values.count ? YES : PERHAPS;
+    comparisons parts = values.count ? parse_comparisons(pattern->text) : (comparisons){0};
+    EACH (part, parts)
+        result = both(result, compare(state, type, values.at[0], *part));
+    return result;
+}
+
+static enum truth matches_any(const struct state *state, enum fact_type type, strings values,
+                              const struct node *patterns)
+{
+    struct node list = alternatives(patterns);
+    enum truth result = NO;
+    EACH (pattern, list.children)
+        result = either(result, matches(state, type, values, pattern));
+    return result;
+}
+
+/* A variable or setting matches as a whole, by one entry of its list, or by a comparison. */
+static enum truth value_matches(const struct state *state, const char *value,
+                                const struct node *patterns)
+{
+    struct node list = alternatives(patterns);
+    strings whole = {0}, entries = split(value && *value != '^' ? value : NULL, ",");
+    enum truth result = NO;
+    add(&whole, value);
+    add(&entries, value);
+    EACH (pattern, list.children) {
+        bool compares = is_one_of(*pattern->text, "<>");
+        result = either(result,
+                        matches(state, compares ? FACT_NUMBER : FACT_TEXT,
+                                compares || pattern->kind == NODE_FLAG ? whole : entries, pattern));
+    }
+    return result;
+}
+
+/* env = { NAME = "glob"; }, or "NAME" and "NAME=glob". A flag asks whether it is set. */
+static enum truth env_holds(const struct state *state, const struct node *node)
+{
+    struct node list = node->kind == NODE_GROUP ? *node : alternatives(node);
+    enum truth all = YES, any = NO;
+    EACH (entry, list.children) {
+        if (node->kind == NODE_GROUP) {
+            const char *value = env_get(state->launch->env, entry->name);
+            bool is_on = value && truth_of(value) != 0;
+            all = both(all, entry->kind == NODE_FLAG ? truth(is_on == equal(entry->text, "y"))
+                                                     : value_matches(state, value, entry));
+            continue;
+        }
+        const char *pattern = strchr(entry->text, '=') ? entry->text : format("%s=*", entry->text);
+        any = either(
+            any, matches(state, FACT_LIST, state->launch->env, &(struct node){.text = pattern}));
+    }
+    return node->kind == NODE_GROUP ? all : any;
+}
+
+static enum truth setting_holds(const struct state *state, const struct node *entry)
+{
+    return value_matches(state, state_value(state, key_name(entry->name)), entry);
+}
+
+static enum truth all_unset(const struct state *state, const struct node *node)
+{
+    strings names = node_items(node);
+    EACH (name, names) {
+        const struct setting *setting = setting_find(state->settings, key_name(*name));
+        if (setting && setting->chosen)
+            return NO;
+    }
+    return YES;
+}
+
+static enum truth group_holds(const struct state *state, const struct node *group);
+
+/* `not` of a list means none of them, and `any` of a group means any of its entries. */
+static enum truth entry_holds(const struct state *state, const struct node *entry)
+{
+    const struct fact *fact = fact_named(entry->name);
+    if (fact)
+        return matches_any(state, fact->type, fact->get(state), entry);
+    if (equal(entry->name, "env"))
+        return env_holds(state, entry);
+    if (equal(entry->name, "unset"))
+        return all_unset(state, entry);
+    if (!*entry->name || (entry->kind == NODE_GROUP && among(entry->name, "not all")))
+        return equal(entry->name, "not") ? YES - group_holds(state, entry)
+                                         : group_holds(state, entry);
+    if (!among(entry->name, COMBINERS))
+        return setting_holds(state, entry);
+    enum truth all = YES, any = NO;
+    EACH (child, entry->children) {
+        enum truth one = after_prefix(entry->name, "setting") ? setting_holds(state, child)
+                                                              : entry_holds(state, child);
+        all = both(all, one);
+        any = either(any, one);
+    }
+    return equal(entry->name, "any") ? any : equal(entry->name, "not") ? YES - any : all;
+}
+
+static enum truth group_holds(const struct state *state, const struct node *group)
+{
+    enum truth result = YES;
+    for (size_t i = 0; i < group->children.count && result != NO; i++)
+        result = both(result, entry_holds(state, &group->children.at[i]));
+    return result;
+}
+
+bool condition_holds(const struct state *state, const struct node *when)
+{
+    return group_holds(state, when) == YES;
+}
+
+static bool is_operand(enum fact_type type, const char *operand)
+{
+    const struct fact *other = fact_named(operand);
+    if (other || is_glob(operand))
+        return !other || other->type == type;
+    return type == FACT_VERSION ? is_digit(*operand) && !operand[strspn(operand, DIGITS ".")]
+                                : parse_size(operand) != UNKNOWN;
+}
+
+static void check_pattern(const struct fact *fact, const struct node *pattern, problems *found)
+{
+    static const char peers[] = "local remote unknown";
+    comparisons parts = parse_comparisons(pattern->text);
+    bool valid = parts.count > 0;
+    EACH (part, parts)
+        valid &= (!*part->sign || among(part->sign, "< <= > >= = == !=")) &&
+                 is_operand(fact->type, part->operand);
+    if (fact->type == FACT_FLAG && truth_of(pattern->text) == UNKNOWN)
+        report_error(found, pattern->at, "\"%s\" is true or false, not \"%s\"", fact->name,
+                     pattern->text);
+    if ((fact->type == FACT_NUMBER || fact->type == FACT_VERSION) && !valid &&
+        !equal(pattern->text, "unknown"))
+        report_error(found, pattern->at, "\"%s\" takes a comparison such as \"%s\", not \"%s\"",
+                     fact->name, fact->type == FACT_VERSION ? ">=1.12" : ">=16", pattern->text);
+    if (equal(fact->name, "peers") && !is_glob(pattern->text) && !among(pattern->text, peers))
+        report_error(found, pattern->at, "\"peers\" is local, remote or unknown, not \"%s\"%s",
+                     pattern->text, suggestion(pattern->text, split(peers, " ")));
+}
+
+static void check_values(const struct node *entry, const struct fact *fact, problems *found)
+{
+    struct node list = alternatives(entry);
+    if (list.children.count == 0)
+        report_warning(found, entry->at, "the list for \"%s\" is empty, so it never holds",
+                       entry->name);
+    EACH (pattern, list.children) {
+        if (pattern->kind > NODE_FLAG)
+            report_error(found, entry->at, "\"%s\" takes a value or a list of values", entry->name);
+        else if (fact)
+            check_pattern(fact, pattern, found);
+    }
+}
+
+/* A setting may stand directly in `when`: with UCX_ in front, or as a well-known key. */
+static void check_name(const struct node *entry, problems *found)
+{
+    struct schema well_known = schema_well_known(NEWEST_RELEASE);
+    strings names = split(COMBINERS, " ");
+    if (after_prefix(upper(entry->name), "UCX_") || schema_find(&well_known, key_name(entry->name)))
+        return;
+    for (size_t i = 0; i < fact_count; i++)
+        append(&names, facts[i].name);
+    report_error(found, entry->at, "unknown fact \"%s\"%s", entry->name,
+                 suggestion(entry->name, names));
+}
+
+static void check_entry(const struct node *entry, problems *found)
+{
+    const struct fact *fact = fact_named(entry->name);
+    if (among(entry->name, "not any all") && entry->kind == NODE_LIST) {
+        EACH (child, entry->children)
+            condition_check(child, found);
+    } else if (among(entry->name, "not any all")) {
+        condition_check(entry, found);
+    } else if (among(entry->name, "env setting settings") && entry->kind == NODE_GROUP) {
+        EACH (child, entry->children)
+            check_values(child, NULL, found);
+    } else if (among(entry->name, "setting settings")) {
+        report_error(found, entry->at, "\"%s\" takes a group, as in { TLS = \"rc\"; }",
+                     entry->name);
+    } else {
+        if (!fact && !among(entry->name, COMBINERS))
+            check_name(entry, found);
+        check_values(entry, fact, found);
+    }
+}
+
+void condition_check(const struct node *when, problems *found)
+{
+    if (when->kind != NODE_GROUP) {
+        report_error(found, when->at, "a condition is a group, as in { hostname = \"gpu*\"; }");
+        return;
+    }
+    EACH (entry, when->children)
+        check_entry(entry, found);
+}

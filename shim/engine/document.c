@@ -1,0 +1,97 @@
+#include "engine/document.h"
+
+#include <string.h>
+
+enum { MAX_PROBLEMS = 1000 };
+
+static void pack_text(buffer *out, const char *text)
+{
+    buffer_add(out, text, strlen(text) + 1);
+}
+
+void document_pack(const struct node *node, buffer *out)
+{
+    pack_text(out, format("%d", node->kind));
+    pack_text(out, format("%ld", node->at.line));
+    pack_text(out, format("%zu", node->children.count));
+    pack_text(out, node->name);
+    pack_text(out, node->text);
+    EACH (child, node->children)
+        document_pack(child, out);
+}
+
+static const char *unpack_text(const char **packed)
+{
+    const char *text = *packed;
+    *packed += strlen(text) + 1;
+    return text;
+}
+
+static void unpack_into(struct node *node, const char **packed, const char *file)
+{
+    node->kind = (enum node_kind)parse_count(unpack_text(packed));
+    node->at = (struct position){file, parse_count(unpack_text(packed))};
+    node->children.count = (size_t)parse_count(unpack_text(packed));
+    node->children.at = allocate(node->children.count * sizeof *node);
+    node->name = unpack_text(packed);
+    node->text = unpack_text(packed);
+    EACH (child, node->children)
+        unpack_into(child, packed, file);
+}
+
+const struct node *document_unpack(const char **packed, const char *file)
+{
+    struct node *root = NEW(struct node);
+    unpack_into(root, packed, file);
+    return root;
+}
+
+const struct node *node_child(const struct node *group, const char *name)
+{
+    EACH (child, group->children)
+        if (equal(child->name, name))
+            return child;
+    return NULL;
+}
+
+strings node_items(const struct node *node)
+{
+    strings items = split(node->text, "," BLANKS);
+    EACH (child, node->children) {
+        strings pieces = split(child->text, "," BLANKS);
+        EACH (piece, pieces)
+            append(&items, *piece);
+    }
+    return items;
+}
+
+static void report(problems *found, struct problem problem)
+{
+    if (found->count < MAX_PROBLEMS)
+        *PUSH(*found) = problem;
+    else if (problem.is_error)
+        found->at[found->count - 1] = problem;
+}
+
+void report_error(problems *found, struct position at, const char *pattern, ...)
+{
+    va_list arguments;
+    va_start(arguments, pattern);
+    const char *text = format_list(pattern, arguments);
+    va_end(arguments);
+    report(found, (struct problem){at, text, true});
+}
+
+void report_warning(problems *found, struct position at, const char *pattern, ...)
+{
+    va_list arguments;
+    va_start(arguments, pattern);
+    const char *text = format_list(pattern, arguments);
+    va_end(arguments);
+    report(found, (struct problem){at, text, false});
+}
+
+const char *position_text(struct position at)
+{
+    return at.line ? format("%s:%ld", at.file, at.line) : at.file;
+}

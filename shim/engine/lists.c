@@ -1,0 +1,139 @@
+/* Adding to and removing from UCX's lists: "all", negated ones, and aliases included. */
+#include "engine/state.h"
+
+static strings members_of(strings entries, long release)
+{
+    strings members = {0};
+    EACH (entry, entries)
+        add_all(&members, transport_members(*entry, release));
+    return members;
+}
+
+/* What entries stand for themselves: neither aids nor the managers that old aliases bring. */
+static strings core_members(strings entries)
+{
+    strings members = members_of(entries, NEWEST_RELEASE), core = {0};
+    EACH (member, members)
+        if (!ends_with(*member, ":aux"))
+            append(&core, *member);
+    return core;
+}
+
+static bool worth_naming(const struct state *state, const char *member)
+{
+    return offer_has_transport(state->offer, before(member, ":")) ||
+           (transport_family(member) == FAMILY_GPU && state->host->gpus.count > 0);
+}
+
+/* An alias that is only partly struck out is spelt as its other members. */
+static strings strike_transports(const struct state *state, strings entries, strings items)
+{
+    strings struck = core_members(items), kept = {0};
+    EACH (entry, entries) {
+        strings members = transport_members(*entry, state->offer->release);
+        if (contains(items, *entry))
+            continue;
+        if (!overlap(members, struck)) {
+            append(&kept, *entry);
+            continue;
+        }
+        EACH (member, members)
+            if (!contains(struck, before(*member, ":")) &&
+                (worth_naming(state, *member) || transport_family(*member) == FAMILY_GPU))
+                add(&kept, *member);
+    }
+    return kept;
+}
+
+static strings include_transports(const struct state *state, strings entries, strings items)
+{
+    strings grown = {0};
+    add_all(&grown, entries);
+    EACH (item, items) {
+        strings own = core_members((strings){item, 1});
+        if (own.count == 0 || without(own, members_of(grown, state->offer->release)).count > 0)
+            add(&grown, *item);
+    }
+    return grown;
+}
+
+static strings transports_on_offer(const struct state *state)
+{
+    strings names = {0};
+    EACH (resource, state->offer->resources)
+        add(&names, resource->transport);
+    return names;
+}
+
+static struct name_list edit_transports(const struct state *state, struct name_list list,
+                                        strings items, bool adding)
+{
+    if (list.all && (adding || !overlap(core_members(items), transports_on_offer(state))))
+        return list;
+    if (list.all && state->offer->release < FIRST_WITH_NEGATED_TLS)
+        list = (struct name_list){.names = transports_on_offer(state)};
+    else if (list.all)
+        list = (struct name_list){.negated = true};
+    list.names =
+        (adding != list.negated ? include_transports : strike_transports)(state, list.names, items);
+    return list;
+}
+
+static struct name_list edit_plainly(struct name_list list, strings items, bool adding)
+{
+    if (list.all && adding)
+        return list;
+    struct name_list edited = {.negated = list.negated || list.all};
+    add_all(&edited.names, list.names);
+    if (adding != edited.negated)
+        add_all(&edited.names, items);
+    else
+        edited.names = without(edited.names, items);
+    return edited;
+}
+
+static const char *edit_devices(const struct state *state, const char *value, strings items,
+                                bool adding)
+{
+    struct name_list list = name_list_parse(devices_expand(state, value));
+    strings devices = devices_selected(state, value);
+    if (adding ? without(items, devices).count == 0
+               : !overlap(items, devices) && (list.negated || !overlap(items, list.names)))
+        return value;
+    if (!list.all && !list.negated) {
+        /* Entries that mean nothing here stay, for the repair to judge. */
+        devices = (strings){0};
+        EACH (entry, list.names) {
+            strings meant = devices_matching(state, *entry);
+            if (adding || !overlap(meant, items))
+                add(&devices, *entry);
+            else
+                add_all(&devices, meant);
+        }
+        items = adding ? without(items, devices_selected(state, value)) : items;
+    }
+    return devices_text(state,
+                        edit_plainly((struct name_list){.names = devices}, items, adding).names);
+}
+
+static const char *edit(const struct state *state, const struct setting *setting, strings items,
+                        bool adding)
+{
+    if (equal(setting->name, KEY_DEVICES))
+        return edit_devices(state, setting->value, items, adding);
+    struct name_list list = name_list_parse(setting->value);
+    const char *text =
+        name_list_text(equal(setting->name, KEY_TLS) ? edit_transports(state, list, items, adding)
+                                                     : edit_plainly(list, items, adding));
+    return equal(text, name_list_text(list)) ? setting->value : text;
+}
+
+const char *list_with(const struct state *state, const struct setting *setting, strings items)
+{
+    return edit(state, setting, items, true);
+}
+
+const char *list_without(const struct state *state, const struct setting *setting, strings items)
+{
+    return edit(state, setting, items, false);
+}

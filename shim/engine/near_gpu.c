@@ -1,0 +1,70 @@
+/* The network devices nearest to a GPU, shared out among the GPUs that are equally near. */
+#include "engine/state.h"
+
+struct candidate {
+    const char *name;
+    struct place place;
+    long speed;
+};
+typedef VECTOR(struct candidate) candidates;
+
+/* A bond, bridge or VLAN is where its first port is. */
+static struct place place_under(const struct host *host, const struct netdev *netdev)
+{
+    EACH (lower, host->netdevs)
+        if (!netdev->place.pci && lower->place.pci && netdev_rests_on(host, netdev, lower))
+            return lower->place;
+    return netdev->place;
+}
+
+/* RDMA beats TCP at any distance. */
+static candidates usable_devices(const struct state *state)
+{
+    const struct host *host = state->host;
+    strings rdma = selector_expand(state, "@rdma"), uplinks = selector_expand(state, "@uplink");
+    candidates found = {0};
+    EACH (port, host->ports)
+        if (contains(rdma, port->name))
+            *PUSH(found) = (struct candidate){port->name, port->place, port->rate};
+    if (found.count > 0)
+        return found;
+    EACH (name, uplinks) {
+        const struct netdev *netdev = netdev_named(host, *name);
+        *PUSH(found) = (struct candidate){netdev->name, place_under(host, netdev), netdev->speed};
+    }
+    return found;
+}
+
+static strings nearest(const struct host *host, candidates all, const struct gpu *gpu)
+{
+    strings best = {0};
+    long best_rank = 0, best_speed = 0;
+    EACH (candidate, all) {
+        long rank = distance_between(host, gpu->place, candidate->place).rank;
+        if (best.count == 0 || rank < best_rank ||
+            (rank == best_rank && candidate->speed > best_speed)) {
+            best = (strings){0};
+            best_rank = rank;
+            best_speed = candidate->speed;
+        }
+        if (rank == best_rank && candidate->speed == best_speed)
+            append(&best, candidate->name);
+    }
+    return best;
+}
+
+/* Goes by each GPU's position among all of the host's, so that ranks agree without talking. */
+strings near_gpu_devices(const struct state *state, const struct gpu *gpu)
+{
+    candidates all = usable_devices(state);
+    strings best = nearest(state->host, all, gpu), share = {0};
+    size_t rivals = 0, turn = 0;
+    EACH (other, state->host->gpus) {
+        turn = other == gpu ? rivals : turn;
+        rivals += other == gpu || same_items(nearest(state->host, all, other), best);
+    }
+    for (size_t i = 0; rivals > 0 && i < best.count; i++)
+        if (best.count > rivals ? i % rivals == turn : i == turn % best.count)
+            append(&share, best.at[i]);
+    return share;
+}

@@ -1,0 +1,51 @@
+/* embed FILE...: writes the shipped rule files as C, parsed, so that the shim needs no libconfig
+ * for them. */
+#include <stdio.h>
+
+#include "base/files.h"
+#include "engine/document.h"
+
+static const char *load(const char *path, const char **problem)
+{
+    struct file file = read_file(path, MAX_RULE_FILE);
+    normalise_text(&file);
+    *problem = file.problem;
+    return file.bytes;
+}
+
+static void embed(const char *path)
+{
+    struct scanned scanned = {0};
+    problems found = {0};
+    buffer packed = {0};
+    const struct node *root =
+        prescan(path, load, &scanned, &found) ? libconfig_parse(&scanned, &found) : NULL;
+    EACH (problem, found)
+        fprintf(stderr, "%s: %s\n", position_text(problem->at), problem->text);
+    if (!root)
+        give_up("a shipped rule file is broken");
+    printf("\n\"%s\\000", base_name(path));
+    document_pack(root, &packed);
+    EACH (byte, packed)
+        printf(is_letter(*byte) || *byte == ' ' ? "%c" : "\\%03o", (unsigned char)*byte);
+    printf("\"");
+}
+
+static void embed_all(void *paths)
+{
+    if (libconfig_load())
+        give_up("libconfig is not installed; run \"make deps\"");
+    printf("#include \"engine/rules.h\"\nconst char shipped_rules[] = \"\"");
+    for (char **path = paths; *path; path++)
+        embed(*path);
+    printf(";\n");
+}
+
+int main(int argc, char **argv)
+{
+    static struct arena arena;
+    const char *failure = arena_run(&arena, embed_all, argv + 1);
+    if (failure)
+        fprintf(stderr, "embed: %s\n", failure);
+    return failure || fflush(stdout) != 0;
+}
