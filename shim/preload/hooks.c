@@ -1,0 +1,119 @@
+/* The exported functions. No send, receive or progress function is among them.
+ *
+ * Each has a hidden version. That still binds imports, but dlsym does not see it: a program that
+ * probes for UCX is not fooled, and two preloaded copies do not call each other. */
+#include <errno.h>
+
+#include "preload/shim.h"
+
+#define HOOK(type, name, ...)                                                                      \
+    __asm__(".symver hook_" #name "," #name "@UCXFIX_0");                                          \
+    __attribute__((visibility("default"))) type hook_##name(__VA_ARGS__);                          \
+    type hook_##name(__VA_ARGS__)
+
+#define LIBRARY_OF(object) library_of(object, __builtin_return_address(0))
+
+static const struct libucp *library_of(const void *object, const void *caller)
+{
+    int saved = errno;
+    const struct record *record = object ? record_find(object) : NULL;
+    const struct libucp *lib = record ? record->lib : libucp_for_caller(caller);
+    if (!lib)
+        log_once(LOG_WARN, "a UCX function was called, but no libucp is loaded");
+    errno = saved;
+    return lib;
+}
+
+/* UCX returns a status in place of a request. */
+static void *unsupported(void)
+{
+    return (void *)(intptr_t)UCX_UNSUPPORTED;
+}
+
+HOOK(ucx_status, ucp_config_read, const char *prefix, const char *file, void **config)
+{
+    const struct libucp *lib = LIBRARY_OF(NULL);
+    return lib ? shim_config_read(lib, prefix, file, config) : UCX_UNSUPPORTED;
+}
+
+HOOK(ucx_status, ucp_config_modify, void *config, const char *name, const char *value)
+{
+    const struct libucp *lib = LIBRARY_OF(config);
+    return lib ? shim_config_modify(lib, config, name, value) : UCX_UNSUPPORTED;
+}
+
+HOOK(void, ucp_config_release, void *config)
+{
+    const struct libucp *lib = LIBRARY_OF(config);
+    if (lib)
+        shim_config_release(lib, config);
+}
+
+HOOK(ucx_status, ucp_init_version, unsigned major, unsigned minor, const struct ucx_params *params,
+     const void *config, void **context)
+{
+    const struct libucp *lib = LIBRARY_OF(config);
+    return lib ? shim_init(lib, major, minor, params, config, context) : UCX_UNSUPPORTED;
+}
+
+HOOK(void, ucp_cleanup, void *context)
+{
+    const struct libucp *lib = LIBRARY_OF(context);
+    if (lib)
+        shim_cleanup(lib, context);
+}
+
+HOOK(ucx_status, ucp_worker_create, void *context, const void *params, void **worker)
+{
+    const struct libucp *lib = LIBRARY_OF(context);
+    return lib ? shim_worker_create(lib, context, params, worker) : UCX_UNSUPPORTED;
+}
+
+HOOK(void, ucp_worker_destroy, void *worker)
+{
+    const struct libucp *lib = LIBRARY_OF(worker);
+    if (lib)
+        shim_worker_destroy(lib, worker);
+}
+
+HOOK(ucx_status, ucp_listener_create, void *worker, const struct ucx_listener_params *params,
+     void **listener)
+{
+    const struct libucp *lib = LIBRARY_OF(worker);
+    return lib ? shim_listener_create(lib, worker, params, listener) : UCX_UNSUPPORTED;
+}
+
+HOOK(ucx_status, ucp_ep_create, void *worker, const struct ucx_ep_params *params, void **ep)
+{
+    const struct libucp *lib = LIBRARY_OF(worker);
+    return lib ? shim_ep_create(lib, worker, params, ep) : UCX_UNSUPPORTED;
+}
+
+HOOK(void *, ucp_ep_close_nb, void *ep, unsigned mode)
+{
+    const struct libucp *lib = LIBRARY_OF(ep);
+    shim_ep_closing(ep);
+    return lib && lib->ep_close ? lib->ep_close(ep, mode) : unsupported();
+}
+
+HOOK(void *, ucp_ep_close_nbx, void *ep, const void *params)
+{
+    const struct libucp *lib = LIBRARY_OF(ep);
+    shim_ep_closing(ep);
+    return lib && lib->ep_close_with ? lib->ep_close_with(ep, params) : unsupported();
+}
+
+HOOK(void *, ucp_disconnect_nb, void *ep)
+{
+    const struct libucp *lib = LIBRARY_OF(ep);
+    shim_ep_closing(ep);
+    return lib && lib->disconnect ? lib->disconnect(ep) : unsupported();
+}
+
+HOOK(void, ucp_ep_destroy, void *ep)
+{
+    const struct libucp *lib = LIBRARY_OF(ep);
+    shim_ep_closing(ep);
+    if (lib && lib->ep_destroy)
+        lib->ep_destroy(ep);
+}

@@ -1,0 +1,154 @@
+#include "preload/objects.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "preload/shim.h"
+
+#if __ELF_NATIVE_CLASS == 64
+#define SYMBOL_INDEX ELF64_R_SYM
+#else
+#define SYMBOL_INDEX ELF32_R_SYM
+#endif
+
+static struct object object_of(const struct dl_phdr_info *info)
+{
+    struct object object = {.path = info->dlpi_name, .base = info->dlpi_addr};
+    for (int i = 0; i < info->dlpi_phnum; i++)
+        if (info->dlpi_phdr[i].p_type == PT_DYNAMIC)
+            object.dynamic = (const void *)(info->dlpi_addr + info->dlpi_phdr[i].p_vaddr);
+    return object;
+}
+
+static size_t entry_value(const struct object *object, long tag)
+{
+    for (const ElfW(Dyn) *entry = object->dynamic; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+/* The loader relocates these on most architectures, but not on all, nor in the vDSO. */
+static const void *entry_pointer(const struct object *object, long tag)
+{
+    size_t value = entry_value(object, tag);
+    return (const void *)(value && value < object->base ? value + object->base : value);
+}
+
+struct search {
+    ElfW(Addr) address;
+    struct object *found;
+};
+
+static int match_address(struct dl_phdr_info *info, size_t size, void *argument)
+{
+    struct search *search = argument;
+    for (int i = 0; i < info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD &&
+            search->address - info->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
+            *search->found = object_of(info);
+            return 1;
+        }
+    }
+    return 0;
+}
+
+bool object_containing(const void *address, struct object *object)
+{
+    return dl_iterate_phdr(match_address, &(struct search){(ElfW(Addr))address, object}) != 0;
+}
+
+/* A slot that is not bound yet points back into its own object. */
+static const void *bound_among(const struct object *object, long table_tag, long size_tag)
+{
+    const ElfW(Rela) *table = entry_pointer(object, table_tag);
+    const ElfW(Sym) *symbols = entry_pointer(object, DT_SYMTAB);
+    const char *names = entry_pointer(object, DT_STRTAB);
+    struct object self, target;
+    if (!table || !symbols || !names || !object_containing((void *)bound_among, &self))
+        return NULL;
+    for (size_t i = 0; i < entry_value(object, size_tag) / sizeof *table; i++) {
+        const ElfW(Sym) *symbol = &symbols[SYMBOL_INDEX(table[i].r_info)];
+        if (symbol == symbols || symbol->st_shndx != SHN_UNDEF ||
+            !after_prefix(names + symbol->st_name, "ucp_"))
+            continue;
+        const void *bound = *(void *const *)(object->base + table[i].r_offset);
+        if (object_containing(bound, &target) && target.dynamic != object->dynamic &&
+            target.dynamic != self.dynamic)
+            return bound;
+    }
+    return NULL;
+}
+
+const void *object_bound_import(const struct object *object)
+{
+    const void *bound = entry_value(object, DT_PLTREL) == DT_RELA
+                            ? bound_among(object, DT_JMPREL, DT_PLTRELSZ)
+                            : NULL;
+    return bound ?: bound_among(object, DT_RELA, DT_RELASZ);
+}
+
+struct position_search {
+    size_t left, size;
+    char *path;
+};
+
+static int copy_path(struct dl_phdr_info *info, size_t size, void *argument)
+{
+    struct position_search *search = argument;
+    if (search->left-- > 0)
+        return 0;
+    snprintf(search->path, search->size, "%s", info->dlpi_name);
+    return 1;
+}
+
+bool object_path_at(size_t index, char *path, size_t size)
+{
+    return dl_iterate_phdr(copy_path, &(struct position_search){index, size, path}) != 0;
+}
+
+struct imports {
+    bool connects, listens, gpu_runtime;
+};
+
+static bool needs(const struct object *object, const char *library)
+{
+    const char *names = entry_pointer(object, DT_STRTAB);
+    for (const ElfW(Dyn) *entry = object->dynamic; names && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_NEEDED &&
+            after_prefix(base_name(names + entry->d_un.d_val), library))
+            return true;
+    return false;
+}
+
+static bool mentions(const struct object *object, const char *symbol)
+{
+    return memmem(entry_pointer(object, DT_STRTAB), entry_value(object, DT_STRSZ), symbol,
+                  strlen(symbol) + 1);
+}
+
+/* UCX's own modules load the GPU runtimes wherever they can, so they prove nothing. */
+static int note_imports(struct dl_phdr_info *info, size_t size, void *argument)
+{
+    struct imports *imports = argument;
+    struct object object = object_of(info);
+    const char *name = base_name(object.path);
+    if (!glob_matches("libuc[mstpc][._-]*", name) && !after_prefix(name, "libmca_"))
+        imports->gpu_runtime |= needs(&object, "libcudart") || needs(&object, "libamdhip");
+    if (needs(&object, "libucp")) {
+        imports->connects |= mentions(&object, "ucp_ep_create");
+        imports->listens |= mentions(&object, "ucp_listener_create");
+    }
+    return 0;
+}
+
+/* A program that does not connect either may load the rest of itself later. */
+void inspect_program(struct launch *launch)
+{
+    struct imports imports = {0};
+    dl_iterate_phdr(note_imports, &imports);
+    launch->cannot_listen = imports.connects && !imports.listens;
+    launch->gpu_runtime = imports.gpu_runtime;
+}
