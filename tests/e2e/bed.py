@@ -1,0 +1,254 @@
+"""Test hosts made of namespaces, and UCX jobs that run on them."""
+
+import functools
+import itertools
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+import uuid
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build")).resolve()
+SHIM = BUILD / "libucxfix.so"
+UCXFIX = BUILD / "ucxfix"
+JOBS = Path(os.environ.get("TEST_JOBS", BUILD / "tests")).resolve()
+PEER = JOBS / "peer"
+PRELOAD = f"{os.environ.get('TEST_SANITIZER', '')} {SHIM}".strip()
+UCX_PREFIX = os.environ.get("TEST_UCX")
+
+BASE_ENV = {
+    "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
+    "HOME": "/nonexistent",
+    "UCX_HANDLE_ERRORS": "none",
+    **{name: os.environ[name] for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS") if name in os.environ},
+    **({"LD_LIBRARY_PATH": f"{UCX_PREFIX}/lib"} if UCX_PREFIX else {}),
+}
+PORTS = itertools.count(20000)
+HANG_SECONDS = 2  # a job that is expected to fail counts as hung after this long
+
+
+@functools.cache
+def release():
+    """The minor version of the UCX under test."""
+    code = ("import ctypes as c; f = c.CDLL('libucp.so.0').ucp_get_version_string;"
+            "f.restype = c.c_char_p; print(f().decode())")
+    text = subprocess.check_output(["python3", "-c", code], env=BASE_ENV, text=True)
+    return int(text.split(".")[1])
+
+
+def shim(env=None):
+    return {"LD_PRELOAD": PRELOAD, **(env or {})}
+
+
+def said(text):
+    """The lines that ucxfix wrote."""
+    return [line for line in text.splitlines() if line.startswith("ucxfix")]
+
+
+class Process:
+    """A command in its own process group, with its output in a file."""
+
+    def __init__(self, command, log):
+        self.log = log
+        with open(log, "wb") as file:
+            self.child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=file,
+                                          stderr=subprocess.STDOUT, start_new_session=True,
+                                          env={"PATH": BASE_ENV["PATH"]})
+
+    @property
+    def text(self):
+        return self.log.read_text(errors="replace")
+
+    def wait_for(self, word, seconds=30):
+        deadline = time.monotonic() + seconds
+        while word not in self.text and self.child.poll() is None and time.monotonic() < deadline:
+            time.sleep(0.005)
+        return word in self.text
+
+    def finish(self, seconds=30):
+        try:
+            self.child.wait(seconds)
+        except subprocess.TimeoutExpired:
+            self.kill()
+        return self
+
+    @property
+    def ok(self):
+        return self.child.returncode == 0
+
+    def kill(self):
+        if self.child.poll() is None:
+            os.killpg(self.child.pid, signal.SIGKILL)
+            self.child.wait()
+
+
+class Host:
+    """Network, mount, IPC and UTS namespaces with their own /sys, /dev/shm and boot id."""
+
+    def __init__(self, bed, name, shm="1g"):
+        self.bed, self.name = bed, name
+        boot_id = bed.folder / f"{name}.boot_id"
+        boot_id.write_text(f"{uuid.uuid4()}\n")
+        setup = (f"mount -t sysfs sysfs /sys && mount -t tmpfs -o size={shm} tmpfs /dev/shm && "
+                 f"mount --bind {boot_id} /proc/sys/kernel/random/boot_id && "
+                 f"mount --bind {bed.hosts_file} /etc/hosts && hostname {name} && "
+                 "ip link set lo up && echo UP && exec sleep 900")
+        holder = bed.spawn(["unshare", "-nmiu", "sh", "-c", setup])
+        assert holder.wait_for("UP"), holder.text
+        self.pid = holder.child.pid
+
+    def enter(self, command, env=None):
+        words = [f"{name}={value}" for name, value in {**BASE_ENV, **(env or {})}.items()]
+        return ["nsenter", "-t", str(self.pid), "-n", "-m", "-i", "-u",
+                f"--wd={self.bed.folder}", "env", "-i", *words, *map(str, command)]
+
+    def start(self, *command, env=None):
+        return self.bed.spawn(self.enter(command, env))
+
+    def run(self, *command, env=None, seconds=30):
+        return self.start(*command, env=env).finish(seconds)
+
+    def sh(self, script):
+        done = self.run("sh", "-ec", script)
+        assert done.ok, f"{script}\n{done.text}"
+        return done.text
+
+    def ucxfix(self, *words, env=None, **options):
+        return subprocess.run(self.enter([UCXFIX, *words], env), capture_output=True, text=True,
+                              timeout=60, **options)
+
+    def plan(self, *words, env=None):
+        done = self.ucxfix("--dry-run", "--json", *words, env=env)
+        assert done.stdout, done.stderr
+        return json.loads(done.stdout)
+
+    def after(self, key, *words, env=None):
+        return self.plan(*words, env=env)["settings"][f"UCX_{key}"]["after"]
+
+    def configure(self, name, *addresses):
+        add = [f"ip addr add {a} dev {name}{' nodad' if ':' in a else ''}" for a in addresses]
+        self.sh("; ".join([*add, f"ip link set {name} up"]))
+
+    def dead_end(self, name, *addresses):
+        """A device with carrier that leads nowhere: both ends of the veth are here."""
+        self.sh(f"ip link add {name} type veth peer name {name}x; ip link set {name}x up")
+        self.configure(name, *addresses)
+
+    def dead_ends(self, count):
+        self.batch(f"link add d{i} type veth peer name d{i}x\nlink set d{i}x up\n"
+                   f"addr add 10.200.{i}.1/24 dev d{i}\nlink set d{i} up" for i in range(count))
+
+    def batch(self, commands):
+        script = self.bed.folder / "batch"
+        script.write_text("\n".join(commands) + "\n")
+        self.sh(f"ip -batch {script}")
+
+    def bridge(self, name, address, port):
+        self.sh(f"ip link add {name} type bridge; ip link set {port} master {name}")
+        self.configure(name, address)
+
+    def docker0(self, name="docker0"):
+        self.dead_end(f"{name}p")
+        self.bridge(name, "172.17.0.1/16", f"{name}p")
+
+    def settle(self):
+        """Waits for carrier. Asking for each link makes the kernel catch up at once."""
+        self.sh("for i in $(seq 100); do for d in /sys/class/net/*; do echo link show ${d##*/};"
+                "done | ip -batch - | grep -qE 'NO-CARRIER|UP.*state (DOWN|LOWER)' || break;"
+                "sleep 0.03; done")
+
+
+class Job:
+    """What the two ends of an echo job did."""
+
+    def __init__(self, server, client):
+        self.server, self.client = server, client
+        self.text = server.text + (client.text if client else "")
+        self.ok = bool(client) and "DATA OK" in client.text and "SERVED" in server.text
+        self.said = said(self.text)
+        lanes = re.findall(r"lane\[\d+\]: +\d+:(\w+)/([^\s]+?)(?:\.\d+)? ", self.text)
+        self.lanes = {f"{transport}/{device}" for transport, device in lanes}
+        self.transports = {transport for transport, _ in lanes}
+
+    def __repr__(self):
+        return self.text
+
+
+class Bed:
+    def __init__(self, folder):
+        self.folder, self.processes = folder, []
+        self.hosts_file = folder / "hosts"
+        self.hosts_file.write_text("127.0.0.1 localhost\n")
+
+    def spawn(self, command):
+        self.processes.append(Process(command, self.folder / f"{len(self.processes)}.log"))
+        return self.processes[-1]
+
+    def close(self):
+        for process in reversed(self.processes):
+            process.kill()
+
+    def host(self, name, **options):
+        return Host(self, name, **options)
+
+    def name(self, name, address):
+        with open(self.hosts_file, "a") as file:
+            file.write(f"{address} {name}\n")
+
+    def wire(self, a, a_name, a_addresses, b, b_name, b_addresses):
+        a.sh(f"ip link add {a_name} type veth peer name {b_name} netns {b.pid}")
+        a.configure(a_name, *a_addresses.split())
+        b.configure(b_name, *b_addresses.split())
+
+    def pair(self, name="eth0", **options):
+        """Hosts a and b, at 10.1.0.1 and 10.1.0.2."""
+        a, b = self.host("a", **options), self.host("b", **options)
+        self.wire(a, name, "10.1.0.1/24", b, name, "10.1.0.2/24")
+        self.name("a", "10.1.0.1")
+        self.name("b", "10.1.0.2")
+        a.settle()
+        b.settle()
+        return a, b
+
+    def job(self, a, b, dial=None, listen=None, env=None, a_env=None, b_env=None, a_words=(),
+            b_words=(), wrap=(), seconds=30):
+        """An echo from b to a: through a listener if `dial` is given, else by worker address."""
+        port = next(PORTS)
+        meeting = self.folder / f"job{port}"
+        meeting.mkdir(mode=0o777)
+        meeting.chmod(0o777)
+        shared = {"PEER_PORT": port, "PEER_DIR": meeting, **(env or {})}
+        listen = listen or ("::" if ":" in (dial or "") else "0.0.0.0")
+        server = a.start(*wrap, PEER, "listen" if dial else "left", *a_words,
+                         env={"PEER_ADDRESS": listen, **shared, **(a_env or {})})
+        if not server.wait_for("READY"):
+            return Job(server.finish(0), None)
+        client = b.start(*wrap, PEER, "dial" if dial else "right", *b_words,
+                         env={"PEER_ADDRESS": dial, **shared, **(b_env or {})})
+        deadline = time.monotonic() + seconds
+        while (client.child.poll() is None and server.child.poll() in (None, 0)
+               and time.monotonic() < deadline):
+            time.sleep(0.005)
+        return Job(server.finish(5 if client.ok else 0), client.finish(0))
+
+    def cures(self, a, b, dial=None, env=None, broken=True, **options):
+        """Asserts that the job fails on bare UCX (where `broken`) and passes with the shim."""
+        if broken:
+            bare = self.job(a, b, dial, env=env, seconds=HANG_SECONDS, **options)
+            assert not bare.ok, f"the job works without the shim:\n{bare}"
+        fixed = self.job(a, b, dial, env=shim(env), **options)
+        assert fixed.ok, fixed
+        return fixed
+
+    def spares(self, a, b, dial=None, env=None, **options):
+        """Asserts that a healthy job stays healthy, silent and on the same transports."""
+        bare = self.job(a, b, dial, env=env, **options)
+        assert bare.ok, f"the job is not healthy on bare UCX:\n{bare}"
+        kept = self.job(a, b, dial, env=shim(env), **options)
+        assert kept.ok and not kept.said, kept
+        assert kept.transports == bare.transports, f"{bare}\n{kept}"
+        return kept
