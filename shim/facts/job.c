@@ -34,6 +34,21 @@ static const char *script_of(strings command)
     return NULL;
 }
 
+/* `ucxfix ping` names its peer, or the address that it listens on, as Dask does. */
+static void detect_ping(struct job *job, strings command)
+{
+    if (!equal(job->program, "ucxfix") || command.count < 2 || !equal(command.at[1], "ping"))
+        return;
+    const char *own = option_value(command, "--listen");
+    job->is_mpi = false;
+    job->dials = job->announces = true;
+    job->locality = PEERS_UNKNOWN;
+    job->peer_names = (strings){0};
+    for (size_t i = 2; i < command.count; i++)
+        if (strchr(command.at[i], ':'))
+            append(own ? &job->own_names : &job->peer_names, host_of_url(own ?: command.at[i]));
+}
+
 void job_gather(struct job *job, const struct launch *launch, const struct host *host)
 {
     *job = (struct job){
@@ -44,6 +59,7 @@ void job_gather(struct job *job, const struct launch *launch, const struct host 
     launcher_detect(job, launch, host->name);
     job->announces = job->local_rank == UNKNOWN ? job->rank <= 0 : job->local_rank == 0;
     dask_detect(job, launch);
+    detect_ping(job, launch->command);
     peers_locate(job, launch, host);
     gpu_identify(job, launch, host);
 }

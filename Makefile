@@ -1,0 +1,94 @@
+# ucxfix. "make help" lists the targets.
+VERSION := 0.1.0
+
+PREFIX  ?= /usr/local
+BINDIR  ?= $(PREFIX)/bin
+LIBDIR  ?= $(PREFIX)/lib
+DATADIR ?= $(PREFIX)/share
+MANDIR  ?= $(DATADIR)/man
+BUILD   ?= build
+CFLAGS  ?= -O2 -g
+HOSTCC  ?= cc
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+            -Wundef -Wpointer-arith -Wwrite-strings -Wno-unused-parameter \
+            -Wno-missing-field-initializers $(if $(WERROR),-Werror)
+DIALECT  := -std=gnu11 -D_GNU_SOURCE -Ishim
+PATHS    := -DUCXFIX_VERSION='"$(VERSION)"' -DUCXFIX_LIBDIR='"$(LIBDIR)"' \
+            -DUCXFIX_LIBDIR_FROM_PREFIX='"$(LIBDIR:$(PREFIX)/%=%)"'
+COMPILE   = $(CC) $(DIALECT) $(WARNINGS) -fPIC -fvisibility=hidden -ffunction-sections \
+            -fdata-sections $(CPPFLAGS) $(CFLAGS) -MMD -MP
+SYSTEM_LIBS := -Wl,--as-needed -ldl -pthread
+# Lazy binding keeps the loader from looking up libc's functions in processes that never use UCX.
+LINK_PRELOAD = $(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-z,lazy,-z,relro,-z,nodelete,--gc-sections
+
+objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+CORE_SOURCES := $(filter-out shim/preload/hooks.c,$(sort $(wildcard \
+                  $(addsuffix /*.c,shim/base shim/facts shim/ucx shim/engine shim/preload))))
+CLI_SOURCES  := $(sort $(wildcard shim/cli/*.c))
+CORE_OBJECTS := $(call objects_of,$(CORE_SOURCES)) $(BUILD)/obj/shipped_rules.o
+CLI_OBJECTS  := $(call objects_of,$(CLI_SOURCES))
+RULES        := $(sort $(wildcard rules/*.conf))
+PRODUCTS     := $(BUILD)/libucxfix.so $(BUILD)/libucxfix-alias.so $(BUILD)/ucxfix
+CHECK_LIBRARY = $(if $(findstring -fsanitize,$(CFLAGS)),@:,shim/tools/check-library)
+
+.PHONY: all help clean deps demo FORCE
+.DELETE_ON_ERROR:
+
+all: $(PRODUCTS) ## build the libraries and the command
+
+$(BUILD)/libucxfix.so: $(BUILD)/obj/shim/preload/hooks.o $(CORE_OBJECTS) shim/preload/exports.map
+	$(LINK_PRELOAD) -Wl,--version-script=shim/preload/exports.map -o $@ $(filter %.o,$^) $(SYSTEM_LIBS)
+	$(CHECK_LIBRARY) $@ '^ucp_'
+
+$(BUILD)/libucxfix-alias.so: $(BUILD)/obj/shim/alias/alias.o
+	$(LINK_PRELOAD) -o $@ $^ $(SYSTEM_LIBS)
+
+$(BUILD)/ucxfix: $(CLI_OBJECTS) $(CORE_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(SYSTEM_LIBS)
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(if $(filter shim/cli/%,$<),$(PATHS)) -c -o $@ $<
+
+$(BUILD)/obj/shim/cli/main.o $(BUILD)/obj/shim/cli/own_library.o: $(BUILD)/obj/paths
+$(BUILD)/obj/shim/cli/explain_causes.o: shim/cli/causes.txt
+
+# Rewritten only when it differs, so that another PREFIX rebuilds what holds it.
+$(BUILD)/obj/paths: FORCE
+	@mkdir -p $(@D)
+	@echo $(PATHS) | cmp -s - $@ || echo $(PATHS) >$@
+
+$(BUILD)/obj/embed: shim/tools/embed.c $(addprefix shim/base/,arena.c text.c list.c files.c) \
+                    $(addprefix shim/engine/,document.c prescan.c libconfig.c document.h)
+	@mkdir -p $(@D)
+	$(HOSTCC) $(DIALECT) -o $@ $(filter %.c,$^) -ldl
+
+$(BUILD)/obj/shipped_rules.c: $(BUILD)/obj/embed $(RULES) rules
+	$< $(RULES) >$@
+
+$(BUILD)/obj/shipped_rules.o: $(BUILD)/obj/shipped_rules.c
+	$(COMPILE) -c -o $@ $<
+
+deps: ## install what building, the demo and the tests need (apt or dnf)
+	@shim/tools/install-deps $(DEPS)
+
+# "make deps demo" must not start building while the compiler is still being installed.
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+demo: all ## show a real UCX job failing, then passing with the shim
+	@examples/demo $(BUILD)
+
+clean: ## remove the build folder
+	rm -rf $(BUILD)
+
+help: ## show this list
+	@grep -h '^[a-z][a-z-]*:.*##' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | expand -t 16
+	@echo
+	@echo "Variables: PREFIX=$(PREFIX) DESTDIR BINDIR LIBDIR DATADIR MANDIR CC CFLAGS LDFLAGS BUILD WERROR"
+
+-include shim/packaging/packaging.mk
+-include tests/tests.mk
+-include $(wildcard $(BUILD)/obj/*.d $(BUILD)/obj/*/*/*.d)

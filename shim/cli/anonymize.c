@@ -1,0 +1,98 @@
+/* Hides what identifies a site, and keeps all that decisions rest on. Device names stay, since
+ * the decisions are made of them, unless they spell out a hardware address. */
+#include <string.h>
+
+#include "base/files.h"
+#include "cli/cli.h"
+
+enum { MAX_TRIES = 10000 };
+
+struct scrambler {
+    uint64_t key;
+    bool commit, clash;
+};
+
+static uint64_t mix(uint64_t value)
+{
+    value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
+    value = (value ^ value >> 27) * 0x94d049bb133111eb;
+    return value ^ value >> 31;
+}
+
+static bool is_special(struct address address)
+{
+    return address_is_loopback(address) || address_is_link_local(address) ||
+           (address.family == AF_INET ? address.bytes[0] >= 224 || !address.bytes[0]
+                                      : address.bytes[0] == 0xff || !address.bytes[0]);
+}
+
+/* Each bit is flipped by a secret function of those before it, so networks keep their members. */
+static void scramble(struct scrambler *scrambler, struct address *address, bool is_network)
+{
+    struct address result = *address;
+    uint64_t state = scrambler->key;
+    if (!address->family || address_is_loopback(*address) || (is_network && address->prefix <= 1))
+        return;
+    int first = address_is_link_local(*address) ? 16 : is_special(*address) ? 8 : 1;
+    for (int bit = 0; bit < (is_network ? address->prefix : address_bits(*address)); bit++) {
+        uint8_t mask = (uint8_t)(0x80 >> bit % 8);
+        result.bytes[bit / 8] ^= bit >= first && state & 1 ? mask : 0;
+        state = mix(state + ((address->bytes[bit / 8] & mask) ? 1 : 2));
+    }
+    scrambler->clash |=
+        is_special(result) != is_special(*address) ||
+        (first == 1 && address->prefix >= 8 && result.bytes[0] == address->bytes[0]);
+    if (scrambler->commit)
+        *address = result;
+}
+
+static void scramble_all(struct scrambler *scrambler, struct host *host)
+{
+    EACH (netdev, host->netdevs)
+        EACH (address, netdev->addresses)
+            scramble(scrambler, address, false);
+    EACH (route, host->routes) {
+        scramble(scrambler, &route->to, true);
+        scramble(scrambler, &route->source, false);
+    }
+    EACH (policy, host->policies)
+        scramble(scrambler, &policy->to, true);
+}
+
+static void hide_addresses(struct host *host)
+{
+    const char *secret = read_text("", "/proc/sys/kernel/random", "uuid");
+    if (!secret)
+        give_up("no source of randomness to hide the addresses with");
+    struct scrambler scrambler = {.key = text_hash(secret), .clash = true};
+    for (int tries = 0; scrambler.clash && tries < MAX_TRIES; tries++) {
+        scrambler = (struct scrambler){.key = mix(scrambler.key + 1)};
+        scramble_all(&scrambler, host);
+    }
+    scrambler.commit = true;
+    scramble_all(&scrambler, host);
+}
+
+static void rename_interface(struct host *host, struct offer *offer, struct netdev *netdev)
+{
+    const char *name = format("%.3s%ld", netdev->name, netdev->index);
+    EACH (port, host->ports)
+        port->netdev = equal(port->netdev, netdev->name) ? name : port->netdev;
+    EACH (resource, offer->resources)
+        resource->device = equal(resource->device, netdev->name) ? name : resource->device;
+    netdev->name = name;
+}
+
+void anonymize(struct host *host, struct offer *offer)
+{
+    host->name = "anonymous";
+    hide_addresses(host);
+    EACH (netdev, host->netdevs)
+        if (glob_matches("[ew][nlw]x????????????", netdev->name))
+            rename_interface(host, offer, netdev);
+    EACH (gpu, host->gpus)
+        gpu->uuid =
+            gpu->uuid ? format("GPU-%08tx-0000-0000-0000-000000000000", gpu - host->gpus.at) : NULL;
+    EACH (entry, offer->file_settings) /* paths name users and projects */
+        *entry = strstr(*entry, "=/") ? format("%s=/hidden", before(*entry, "=")) : *entry;
+}

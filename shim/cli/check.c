@@ -1,0 +1,190 @@
+/* ucxfix check: the shim's own parser, a search for rules without effect, and the files' tests. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/env.h"
+#include "base/files.h"
+#include "cli/cli.h"
+
+struct checker {
+    const struct ruleset *rules;
+    struct schema installed, well_known;
+    problems found;
+};
+
+static void check_transports(struct checker *checker, const struct action *action)
+{
+    strings names = split(lower(action->value), ",^" BLANKS);
+    EACH (name, names)
+        if (!equal(*name, "all") && transport_family(*name) == FAMILY_NONE)
+            report_warning(&checker->found, action->at, "\"%s\" is no known transport%s", *name,
+                           suggestion(*name, transport_names()));
+}
+
+static void check_value(struct checker *checker, const struct action *action, const struct key *key)
+{
+    struct offer offer = {.schema = checker->installed};
+    struct setting setting = {.name = action->key, .key = key};
+    if (among(action->key, KEY_TLS " " KEY_DEVICES " " KEY_MANAGERS) ||
+        key_accepts(key, action->value))
+        return;
+    struct spelling clean =
+        respell_value(&(struct state){.offer = &offer}, &setting, action->value);
+    if (!clean.value)
+        report_warning(&checker->found, action->at, "%s = \"%s\" has no effect. %s", action->key,
+                       action->value, clean.why);
+}
+
+/* An unknown key is only a warning: another release, or another node's modules, may know it. */
+static void check_action(struct checker *checker, const struct action *action)
+{
+    if (action->kind > DO_REPAIR || is_glob(action->key))
+        return;
+    const struct key *key = schema_find(&checker->installed, action->key)
+                                ?: schema_find(&checker->well_known, action->key);
+    const char *hint = key ? "" : suggestion(action->key, schema_names(&checker->installed));
+    if (!key && (checker->installed.complete || *hint))
+        report_warning(&checker->found, action->at,
+                       "the UCX here has no key %s, so this has no effect on it%s", action->key,
+                       hint);
+    else if (key && key->scope == SCOPE_LOAD_TIME)
+        report_warning(&checker->found, action->at,
+                       "UCX reads %s when it is loaded, so this has no effect", action->key);
+    else if (action->kind != DO_REPAIR && equal(action->key, KEY_TLS))
+        check_transports(checker, action);
+    else if (key && action->kind <= DO_SET)
+        check_value(checker, action, key);
+}
+
+static bool has_action(const struct rule *rule, enum action_kind kind, const char *key)
+{
+    EACH (action, rule->actions)
+        if (action->kind == kind && equal(action->key, key))
+            return true;
+    return false;
+}
+
+static void check_overruling(struct checker *checker, const struct rule *rule,
+                             const struct action *action)
+{
+    EACH (other, checker->rules->rules) {
+        if (action->kind > DO_REMOVE || other->shipped || (other->when && other != rule))
+            continue;
+        bool sets = has_action(other, DO_SET, action->key);
+        bool overrules = sets && (other > rule || (other == rule && action->kind == DO_DEFAULT));
+        bool forestalls = other < rule && action->kind == DO_DEFAULT &&
+                          (sets || has_action(other, DO_DEFAULT, action->key));
+        if (overrules || forestalls) {
+            report_warning(&checker->found, action->at,
+                           "this has no effect: rule \"%s\" at %s always sets %s", other->name,
+                           position_text(other->at), action->key);
+            return;
+        }
+    }
+}
+
+static bool same_condition(const struct node *a, const struct node *b)
+{
+    return equal(a->name, b->name) && a->kind != NODE_GROUP &&
+           same_items(node_items(a), node_items(b));
+}
+
+static bool can_hold(const struct node *when)
+{
+    const struct node *version = node_child(when, "ucx"), *negation = node_child(when, "not");
+    const struct node *any = node_child(when, "any");
+    bool possible = !version;
+    for (int minor = OLDEST_RELEASE; !possible && minor < 100; minor++) {
+        for (int patch = 0; patch < 4; patch++) {
+            struct offer offer = {.version = format("1.%d.%d", minor, patch)};
+            possible |= condition_holds(&(struct state){.offer = &offer},
+                                        &(struct node){.children = {(struct node *)version, 1}});
+        }
+    }
+    EACH (entry, when->children)
+        possible &= !(negation && negation->children.count == 1 &&
+                      same_condition(entry, negation->children.at));
+    return possible && !(any && any->children.count == 0) &&
+           !(negation && negation->kind == NODE_GROUP && negation->children.count == 0);
+}
+
+static void check_rule(struct checker *checker, const struct rule *rule)
+{
+    if (rule->actions.count == 0)
+        report_warning(&checker->found, rule->at, "rule \"%s\" has no action, so it has no effect",
+                       rule->name);
+    if (rule->when && !can_hold(rule->when))
+        report_warning(&checker->found, rule->when->at,
+                       "this condition never holds, so rule \"%s\" has no effect", rule->name);
+    for (const struct rule *other = checker->rules->rules.at; other < rule; other++)
+        if (equal(other->name, rule->name))
+            report_warning(&checker->found, rule->at, "the name \"%s\" is also used at %s",
+                           rule->name, position_text(other->at));
+    EACH (action, rule->actions) {
+        check_action(checker, action);
+        check_overruling(checker, rule, action);
+    }
+}
+
+static void check_trust(struct checker *checker)
+{
+    EACH (file, checker->rules->files) {
+        const char *weakness = geteuid() == 0 ? writable_by_others(*file) : NULL;
+        if (weakness)
+            report_warning(&checker->found, (struct position){*file, 0},
+                           "jobs of root will skip this file: %s", weakness);
+    }
+}
+
+static struct schema installed_schema(void)
+{
+    static struct libucp lib;
+    if (!libucp_open(&lib))
+        return schema_well_known(NEWEST_RELEASE);
+    offer_load_modules(&lib);
+    return schema_of_library(&lib);
+}
+
+static int print_problems(const struct checker *checker)
+{
+    size_t errors = 0;
+    EACH (problem, checker->found) {
+        errors += problem->is_error;
+        printf("%s: %s: %s\n", styled(BOLD, position_text(problem->at)),
+               problem->is_error ? styled(RED, "error") : styled(YELLOW, "warning"),
+               printable(problem->text));
+    }
+    const struct ruleset *rules = checker->rules;
+    printf("%s: %zu file%s and the shipped rules, %zu rules, %zu test%s\n",
+           errors ? styled(RED, "failed") : styled(GREEN, "ok"), rules->files.count,
+           rules->files.count == 1 ? "" : "s", rules->rules.count, rules->tests.count,
+           rules->tests.count == 1 ? "" : "s");
+    return errors ? EXIT_WRONG : EXIT_FINE;
+}
+
+int verb_check(strings words)
+{
+    struct ruleset rules = {0};
+    strings paths =
+        parse_arguments(words,
+                        &(struct usage){"check [PATH]...",
+                                        "Checks rule files and folders and runs their tests. With "
+                                        "no PATH, checks\nthose that the shim would load.",
+                                        .most_operands = SIZE_MAX})
+            .operands;
+    if (paths.count > 0)
+        ruleset_load_only(&rules, paths);
+    else
+        ruleset_load(&rules, env_current(), paths);
+    struct checker checker = {&rules, installed_schema(), schema_well_known(NEWEST_RELEASE),
+                              rules.problems};
+    EACH (rule, rules.rules)
+        if (!rule->shipped)
+            check_rule(&checker, rule);
+    EACH (test, rules.tests)
+        rule_test_run(*test, &rules, &checker.found);
+    if (paths.count > 0)
+        check_trust(&checker);
+    return print_problems(&checker);
+}

@@ -1,0 +1,89 @@
+/* The ucxfix command. Each verb has a file, and runs inside one arena. */
+#ifndef UCXFIX_CLI_H
+#define UCXFIX_CLI_H
+
+#include <stdio.h>
+
+#include "engine/session.h"
+
+enum { EXIT_FINE, EXIT_WRONG, EXIT_USAGE };
+
+int verb_dry_run(strings words);
+int verb_check(strings words);
+int verb_topo(strings words);
+int verb_snapshot(strings words);
+int verb_iface(strings words);
+int verb_run(strings words);
+int verb_ping(strings words);
+int verb_explain(strings words);
+int verb_fleet(strings words);
+int verb_site(strings words);
+
+/* An option of a verb. Exactly one of its three targets is set. */
+struct flag {
+    const char *name, *placeholder, *help;
+    bool *on;
+    const char **value;
+    strings *values;
+};
+struct arguments {
+    strings operands;
+    strings command; /* what follows "--", or the first operand and on if `takes_command` */
+};
+struct usage {
+    const char *synopsis, *about;
+    const struct flag *flags; /* ends with an empty one */
+    size_t most_operands;
+    bool takes_command;
+};
+/* Exits after --help, and on wrong usage. */
+struct arguments parse_arguments(strings words, const struct usage *usage);
+
+/* Both write "ucxfix: ..." to stderr; the second exits with the given status. */
+PRINTF(1) void complain(const char *pattern, ...);
+PRINTF(2) _Noreturn void fail(int status, const char *pattern, ...);
+
+enum style { PLAIN, BOLD, DIM, RED, GREEN, YELLOW };
+/* Text made safe for a terminal, and coloured if stdout is one that wants colour. */
+const char *styled(enum style style, const char *text);
+/* The same, filled to a width. */
+const char *padded(enum style style, const char *text, size_t width);
+size_t display_width(const char *text);
+/* Prints `text` after `lead`, folded to the terminal and indented like the lead. */
+void print_wrapped(const char *lead, enum style style, const char *text);
+
+const char *json_string(const char *text);
+const char *json_strings(strings list);
+const char *json_number(long number);
+const char *shell_quoted(const char *text);
+
+/* What to examine: this host, a sysroot or a snapshot, with which rules and for which job. */
+struct subject {
+    const char *sysroot, *snapshot, *ucx_version, *prefix;
+    strings rule_paths, peers, command, env;
+    const struct ruleset *rules; /* loaded from the usual places if NULL */
+};
+/* clang-format off */
+#define SUBJECT_FLAGS(subject)                                                                     \
+    {"--ucx-version", "X.Y", "assume this release of UCX", .value = &(subject).ucx_version},       \
+    {"--sysroot", "DIR", "read /sys, /proc and /dev under DIR", .value = &(subject).sysroot},      \
+    {"--host", "SNAPSHOT", "take the host from a snapshot", .value = &(subject).snapshot}
+/* clang-format on */
+/* Gathers and decides as the shim would. Gives up, with the reason, if the subject is unreadable.
+ */
+struct session *examine(const struct subject *subject);
+
+enum { SNAPSHOT_FORMAT = 1, MAX_SNAPSHOT = 16 << 20 };
+void snapshot_write(FILE *out, const struct host *host, const struct offer *offer);
+/* NULL, or what is wrong with the text. */
+const char *snapshot_parse(const char *text, struct host *host, struct offer *offer);
+const char *snapshot_read(const char *path, struct host *host, struct offer *offer);
+void anonymize(struct host *host, struct offer *offer);
+
+/* Runs one entry of a rule file's `tests`, and reports what differs. */
+void rule_test_run(const struct node *test, const struct ruleset *rules, problems *found);
+
+/* A library of ucxfix: beside this program, or where it is installed. NULL if it is missing. */
+const char *find_own_library(const char *name);
+
+#endif

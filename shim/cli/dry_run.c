@@ -1,0 +1,202 @@
+/* ucxfix --dry-run: the plan, for people, programs and shells. */
+#include <string.h>
+
+#include "base/env.h"
+#include "cli/cli.h"
+
+enum { WIDEST_COLUMN = 32 };
+
+static settings shown_settings(const struct session *session)
+{
+    settings shown = {0};
+    EACH (setting, session->state.settings)
+        if (setting_changed(*setting) ||
+            (!(*setting)->shadowed &&
+             among((*setting)->name, KEY_TLS " " KEY_DEVICES " " KEY_MANAGERS)))
+            *PUSH(shown) = *setting;
+    return shown;
+}
+
+static strings remarks(const struct session *session)
+{
+    strings lines = {0};
+    if (session->offer.assumed)
+        append(&lines, format("UCX %s was not asked; it is assumed to offer what the host shows",
+                              session->offer.version));
+    if (session->options.mode != MODE_FIX)
+        append(&lines, session->options.mode == MODE_OFF
+                           ? "the mode is off, so no rule runs"
+                           : "the mode is report, so the shim would only say this");
+    if (session->state.raises_memlock)
+        append(&lines, memlock_note(&session->state));
+    EACH (note, session->state.notes)
+        if (note->level != LOG_WARN)
+            append(&lines, note->text);
+    return lines;
+}
+
+static const char *fact_json(const struct fact *fact, strings values)
+{
+    if (fact->type == FACT_LIST)
+        return json_strings(values);
+    if (values.count == 0)
+        return "null";
+    return fact->type == FACT_NUMBER || fact->type == FACT_FLAG ? values.at[0]
+                                                                : json_string(values.at[0]);
+}
+
+static const char *setting_json(const struct setting *setting)
+{
+    strings rules = {0}, places = {0}, reasons = {0};
+    for (size_t i = 0; setting_changed(setting) && i < setting->steps.count; i++) {
+        append(&rules, setting->steps.at[i].rule);
+        append(&places, setting->steps.at[i].place);
+        append(&reasons, setting->steps.at[i].why);
+    }
+    return format("%s: {\"before\": %s, \"after\": %s, \"source\": %s, \"variable\": %s,\n"
+                  "      \"rules\": %s, \"where\": %s,\n      \"why\": %s}",
+                  json_string(format("UCX_%s", setting->name)), json_string(setting->before),
+                  json_string(setting->value), json_string(source_name(setting->source)),
+                  json_string(setting->variable), json_strings(rules), json_strings(places),
+                  json_strings(reasons));
+}
+
+static void print_json(const struct session *session)
+{
+    strings fact_lines = {0}, setting_lines = {0};
+    settings shown = shown_settings(session);
+    for (const struct fact *fact = facts; fact < facts + fact_count; fact++)
+        append(&fact_lines,
+               format("\"%s\": %s", fact->name, fact_json(fact, fact->get(&session->state))));
+    append(&fact_lines, format("\"evidence\": %s", json_strings(session->job.evidence)));
+    append(&fact_lines, format("\"offer_assumed\": %s", session->offer.assumed ? "true" : "false"));
+    EACH (setting, shown)
+        if (!(*setting)->shadowed)
+            append(&setting_lines, setting_json(*setting));
+    printf(
+        "{\n  \"format\": 1,\n  \"warnings\": %s,\n  \"notes\": %s,\n  \"facts\": {\n    %s\n  },\n"
+        "  \"settings\": {\n    %s\n  }\n}\n",
+        json_strings(session_warnings(session)), json_strings(remarks(session)),
+        join(fact_lines, ",\n    "), join(setting_lines, ",\n    "));
+}
+
+/* Warnings go to stderr: a comment would swallow the rest of an unquoted $(...). */
+static void print_shell(const struct session *session)
+{
+    strings warnings = session_warnings(session);
+    EACH (entry, session->state.settings) {
+        const struct setting *setting = *entry;
+        const char *variable = setting->variable;
+        if (!setting_changed(setting) ||
+            variable[strspn(variable, DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")])
+            continue;
+        if (setting->dropped && setting->source != FROM_FILE)
+            printf("unset %s;\n", variable);
+        else
+            printf("export %s=%s;\n", variable, shell_quoted(setting->value));
+    }
+    if (session->state.raises_memlock)
+        puts("ulimit -S -l \"$(ulimit -H -l)\";");
+    EACH (warning, warnings)
+        complain("%s", *warning);
+}
+
+static void print_header(const struct session *session)
+{
+    const struct job *job = &session->job;
+    const char *peers = fact_named("peers")->get(&session->state).at[0];
+    print_wrapped("Host     ", BOLD,
+                  format("%s, UCX %s", session->host.name, session->offer.version));
+    print_wrapped("Devices  ", BOLD, join(devices_offered(&session->state), " "));
+    print_wrapped("Peers    ", BOLD,
+                  format("%s%s%s%s", peers, job->network.count ? ", over " : "",
+                         join(job->network, " and "),
+                         job->size == UNKNOWN ? "" : format("; %ld ranks", job->size)));
+    EACH (line, job->evidence)
+        print_wrapped("         - ", DIM, *line);
+    if (job->evidence.count == 0)
+        print_wrapped("         - ", DIM, "no UCXFIX_PEERS, launcher or Dask address tells");
+    if (session->host.gpus.count > 0)
+        print_wrapped("GPU      ", BOLD,
+                      job->gpu
+                          ? format("%td (%s)", job->gpu - session->host.gpus.at, job->gpu_evidence)
+                          : format("unknown: %s", job->gpu_evidence));
+}
+
+static const char *cell(const char *value)
+{
+    return *value && equal(value, trim(value, BLANKS)) ? value : format("\"%s\"", value);
+}
+
+static size_t widest(size_t width, const char *text)
+{
+    size_t own = display_width(text) + 2;
+    return own > width && own <= WIDEST_COLUMN ? own : width;
+}
+
+static void print_row(const struct setting *setting, const size_t *widths)
+{
+    bool changed = setting_changed(setting);
+    printf("%s%s%s%s\n",
+           padded(changed ? BOLD : PLAIN, format("%s ", setting->variable), widths[0]),
+           padded(PLAIN, source_name(setting->source), widths[1]),
+           padded(changed ? RED : PLAIN, format("%s  ", cell(setting->before)), widths[2]),
+           changed ? styled(GREEN, cell(setting->value)) : styled(DIM, "(unchanged)"));
+    for (size_t i = 0; changed && i < setting->steps.count; i++) {
+        const struct step *step = &setting->steps.at[i];
+        printf("  %s %s\n", styled(YELLOW, step->rule), styled(DIM, format("at %s", step->place)));
+        print_wrapped("    ", PLAIN, step->why);
+    }
+}
+
+static void print_table(const struct session *session)
+{
+    settings shown = shown_settings(session);
+    strings warnings = session_warnings(session), notes = remarks(session);
+    size_t widths[3] = {0, strlen("SET BY  "), strlen("BEFORE  ")};
+    EACH (setting, shown) {
+        widths[0] = widest(widths[0], (*setting)->variable);
+        widths[1] = widest(widths[1], source_name((*setting)->source));
+        widths[2] = widest(widths[2], cell((*setting)->before));
+    }
+    print_header(session);
+    printf("\n%s%s%s%s\n", padded(DIM, "SETTING", widths[0]), padded(DIM, "SET BY", widths[1]),
+           padded(DIM, "BEFORE", widths[2]), styled(DIM, "AFTER"));
+    EACH (setting, shown)
+        print_row(*setting, widths);
+    if (warnings.count + notes.count > 0)
+        putchar('\n');
+    EACH (warning, warnings)
+        print_wrapped("warning: ", YELLOW, *warning);
+    EACH (line, notes)
+        print_wrapped("note: ", DIM, *line);
+}
+
+int verb_dry_run(strings words)
+{
+    struct subject subject = {.env = env_current()};
+    bool json = false, shell = false;
+    const struct flag flags[] =
+        {{"--json", NULL, "print the plan and the facts as JSON", .on = &json},
+         {"--shell", NULL, "print the changes as commands for eval", .on = &shell},
+         {"--rules", "PATH", "one more rule file or folder", .values = &subject.rule_paths},
+         {"--peer", "HOST", "a peer's name, address or CIDR, or \"local\"",
+          .values = &subject.peers},
+         {"--prefix", "NAME", "also read NAME_UCX_* variables, as Open MPI does with MPI",
+          .value = &subject.prefix},
+         SUBJECT_FLAGS(subject),
+         .value = &subject.snapshot},
+                      {0},
+};
+subject.command =
+    parse_arguments(
+        words, &(struct usage){"--dry-run [OPTION]... [-- COMMAND...]",
+                               "Shows what the shim would change for COMMAND, which is not run.",
+                               flags, .takes_command = true})
+        .command;
+if (json && shell)
+    fail(EXIT_USAGE, "--json and --shell exclude each other");
+const struct session *session = examine(&subject);
+(json ? print_json : shell ? print_shell : print_table)(session);
+return session->rules->skipped.count > 0 ? EXIT_WRONG : EXIT_FINE;
+}

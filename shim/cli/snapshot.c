@@ -1,0 +1,34 @@
+/* ucxfix snapshot */
+#include <errno.h>
+#include <string.h>
+
+#include "base/env.h"
+#include "cli/cli.h"
+
+int verb_snapshot(strings words)
+{
+    struct subject subject = {.env = env_current()};
+    bool hide = false;
+    const struct flag flags[] = {
+        {"--anonymize", NULL, "hide names and addresses, for a bug report", .on = &hide},
+        SUBJECT_FLAGS(subject),
+        {0},
+    };
+    strings files =
+        parse_arguments(
+            words,
+            &(struct usage){
+                "snapshot [OPTION]... [FILE]",
+                "Writes this node's facts, and what its UCX offers, to FILE or to stdout.", flags,
+                .most_operands = 1})
+            .operands;
+    struct session *session = examine(&subject);
+    if (hide)
+        anonymize(&session->host, &session->offer);
+    FILE *out = files.count && !equal(files.at[0], "-") ? fopen(files.at[0], "we") : stdout;
+    if (out)
+        snapshot_write(out, &session->host, &session->offer);
+    if (!out || (out != stdout && fclose(out) != 0))
+        fail(EXIT_WRONG, "%s: %s", files.at[0], strerror(errno));
+    return EXIT_FINE;
+}
