@@ -166,13 +166,13 @@ static int print_problems(const struct checker *checker)
 int verb_check(strings words)
 {
     struct ruleset rules = {0};
-    strings paths =
-        parse_arguments(words,
-                        &(struct usage){"check [PATH]...",
-                                        "Checks rule files and folders and runs their tests. With "
-                                        "no PATH, checks\nthose that the shim would load.",
-                                        .most_operands = SIZE_MAX})
-            .operands;
+    const struct usage usage = {
+        "check [PATH]...",
+        "Checks rule files and folders and runs their tests. With "
+        "no PATH, checks\nthose that the shim would load.",
+        .most_operands = SIZE_MAX,
+    };
+    strings paths = parse_arguments(words, &usage).operands;
     if (paths.count > 0)
         ruleset_load_only(&rules, paths);
     else

@@ -176,27 +176,26 @@ int verb_dry_run(strings words)
 {
     struct subject subject = {.env = env_current()};
     bool json = false, shell = false;
-    const struct flag flags[] =
-        {{"--json", NULL, "print the plan and the facts as JSON", .on = &json},
-         {"--shell", NULL, "print the changes as commands for eval", .on = &shell},
-         {"--rules", "PATH", "one more rule file or folder", .values = &subject.rule_paths},
-         {"--peer", "HOST", "a peer's name, address or CIDR, or \"local\"",
-          .values = &subject.peers},
-         {"--prefix", "NAME", "also read NAME_UCX_* variables, as Open MPI does with MPI",
-          .value = &subject.prefix},
-         SUBJECT_FLAGS(subject),
-         .value = &subject.snapshot},
-                      {0},
-};
-subject.command =
-    parse_arguments(
-        words, &(struct usage){"--dry-run [OPTION]... [-- COMMAND...]",
-                               "Shows what the shim would change for COMMAND, which is not run.",
-                               flags, .takes_command = true})
-        .command;
-if (json && shell)
-    fail(EXIT_USAGE, "--json and --shell exclude each other");
-const struct session *session = examine(&subject);
-(json ? print_json : shell ? print_shell : print_table)(session);
-return session->rules->skipped.count > 0 ? EXIT_WRONG : EXIT_FINE;
+    const struct flag flags[] = {
+        {"--json", NULL, "print the plan and the facts as JSON", .on = &json},
+        {"--shell", NULL, "print the changes as commands for eval", .on = &shell},
+        {"--rules", "PATH", "one more rule file or folder", .values = &subject.rule_paths},
+        {"--peer", "HOST", "a peer's name, address or CIDR, or \"local\"",
+         .values = &subject.peers},
+        {"--prefix", "NAME", "also read NAME_UCX_* variables, as Open MPI does with MPI",
+         .value = &subject.prefix},
+        SUBJECT_FLAGS(subject),
+    };
+    const struct usage usage = {
+        "--dry-run [OPTION]... [-- COMMAND...]",
+        "Shows what the shim would change for COMMAND, which is not run.",
+        flags,
+        .takes_command = true,
+    };
+    subject.command = parse_arguments(words, &usage).command;
+    if (json && shell)
+        fail(EXIT_USAGE, "--json and --shell exclude each other");
+    const struct session *session = examine(&subject);
+    (json ? print_json : shell ? print_shell : print_table)(session);
+    return session->rules->skipped.count > 0 ? EXIT_WRONG : EXIT_FINE;
 }

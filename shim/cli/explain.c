@@ -61,13 +61,14 @@ int verb_explain(strings words)
 {
     bool json = false;
     const struct flag flags[] = {{"--json", NULL, "print the findings as JSON", .on = &json}, {0}};
-    strings logs =
-        parse_arguments(words,
-                        &(struct usage){"explain [--json] [LOG]...",
-                                        "Gives the cause and cure of the UCX errors in a job's "
-                                        "output, the first cause first.\nWith no LOG, reads stdin.",
-                                        flags, .most_operands = SIZE_MAX})
-            .operands;
+    const struct usage usage = {
+        "explain [--json] [LOG]...",
+        "Gives the cause and cure of the UCX errors in a job's "
+        "output, the first cause first.\nWith no LOG, reads stdin.",
+        flags,
+        .most_operands = SIZE_MAX,
+    };
+    strings logs = parse_arguments(words, &usage).operands;
     struct reading *reading = reading_start();
     if (logs.count == 0)
         append(&logs, "-");

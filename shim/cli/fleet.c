@@ -278,14 +278,13 @@ int verb_fleet(strings words)
         {"--peer", "HOST", "a peer's address or CIDR", .values = &fleet.subject.peers},
         {0},
     };
-    strings files = files_in(
-        parse_arguments(
-            words,
-            &(struct usage){
-                "fleet [OPTION]... SNAPSHOT...",
-                "Groups nodes by the settings that they would get. A folder stands for its files.",
-                flags, .most_operands = SIZE_MAX})
-            .operands);
+    const struct usage usage = {
+        "fleet [OPTION]... SNAPSHOT...",
+        "Groups nodes by the settings that they would get. A folder stands for its files.",
+        flags,
+        .most_operands = SIZE_MAX,
+    };
+    strings files = files_in(parse_arguments(words, &usage).operands);
     if (files.count == 0)
         fail(EXIT_USAGE, "fleet needs snapshots; \"ucxfix snapshot\" writes one");
     fleet.subject.env = env_current();

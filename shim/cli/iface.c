@@ -61,34 +61,31 @@ int verb_iface(strings words)
 {
     struct subject subject = {.env = env_current()};
     bool wants_address = false;
-    const struct flag flags[] = {{"--peer", "HOST", "the interface that reaches HOST",
-                                  .values = &subject.peers},
-                                 {"--address", NULL, "print the address instead of the name",
-                                  .on = &wants_address},
-                                 SUBJECT_FLAGS(subject),
-                                 .value = &subject.snapshot},
-                      {0},
-};
-strings names =
-    parse_arguments(
-        words,
-        &(struct usage){
-            "iface [OPTION]... [NAME]",
-            "Prints the best interface; or NAME if it is usable, else its counterpart here.", flags,
-            .most_operands = 1})
-        .operands;
-struct launch launch = {.peers = subject.peers,
-                        .is_elsewhere = subject.sysroot || subject.snapshot};
-struct host *host = launch.is_elsewhere ? &examine(&subject)->host : NEW(struct host);
-if (!launch.is_elsewhere)
-    host_gather(host, "");
-const char *name = names.count ? names.at[0] : NULL;
-const char *chosen = subject.peers.count ? towards(host, &launch, name)
-                     : name              ? instead_of(host, name)
-                                         : best(host);
-if (!chosen && (subject.peers.count || !name))
-    complain("no interface leads %s", subject.peers.count ? "to that peer" : "off this host");
-if (chosen)
-    puts(wants_address ? address_of(netdev_named(host, chosen), subject.peers) : chosen);
-return chosen ? EXIT_FINE : EXIT_WRONG;
+    const struct flag flags[] = {
+        {"--peer", "HOST", "the interface that reaches HOST", .values = &subject.peers},
+        {"--address", NULL, "print the address instead of the name", .on = &wants_address},
+        SUBJECT_FLAGS(subject),
+        {0},
+    };
+    const struct usage usage = {
+        "iface [OPTION]... [NAME]",
+        "Prints the best interface; or NAME if it is usable, else its counterpart here.",
+        flags,
+        .most_operands = 1,
+    };
+    strings names = parse_arguments(words, &usage).operands;
+    struct launch launch = {.peers = subject.peers,
+                            .is_elsewhere = subject.sysroot || subject.snapshot};
+    struct host *host = launch.is_elsewhere ? &examine(&subject)->host : NEW(struct host);
+    if (!launch.is_elsewhere)
+        host_gather(host, "");
+    const char *name = names.count ? names.at[0] : NULL;
+    const char *chosen = subject.peers.count ? towards(host, &launch, name)
+                         : name              ? instead_of(host, name)
+                                             : best(host);
+    if (!chosen && (subject.peers.count || !name))
+        complain("no interface leads %s", subject.peers.count ? "to that peer" : "off this host");
+    if (chosen)
+        puts(wants_address ? address_of(netdev_named(host, chosen), subject.peers) : chosen);
+    return chosen ? EXIT_FINE : EXIT_WRONG;
 }

@@ -223,14 +223,14 @@ int verb_ping(strings words)
          .value = &timeout},
         {0},
     };
-    strings operands =
-        parse_arguments(
-            words,
-            &(struct usage){"ping [OPTION]... [HOST:PORT]",
-                            "Connects through UCX and the rules, checks the data, and measures the "
-                            "link.\nWith no address, tests this host against itself.",
-                            flags, .most_operands = 1})
-            .operands;
+    const struct usage usage = {
+        "ping [OPTION]... [HOST:PORT]",
+        "Connects through UCX and the rules, checks the data, and measures the "
+        "link.\nWith no address, tests this host against itself.",
+        flags,
+        .most_operands = 1,
+    };
+    strings operands = parse_arguments(words, &usage).operands;
     long seconds = timeout ? parse_count(timeout) : listen ? LISTENER_SECONDS : CLIENT_SECONDS;
     const char *where = operands.count ? operands.at[0] : NULL;
     if (seconds < 1 || (listen && where))

@@ -68,14 +68,13 @@ int verb_run(strings words)
          .values = &names},
         {0},
     };
-    strings command =
-        parse_arguments(
-            words,
-            &(struct usage){
-                "run [--alias NAME]... -- COMMAND...",
-                "Starts COMMAND with the shim preloaded. A name after --interface is aliased too.",
-                flags, .takes_command = true})
-            .command;
+    const struct usage usage = {
+        "run [--alias NAME]... -- COMMAND...",
+        "Starts COMMAND with the shim preloaded. A name after --interface is aliased too.",
+        flags,
+        .takes_command = true,
+    };
+    strings command = parse_arguments(words, &usage).command;
     if (command.count == 0)
         fail(EXIT_USAGE, "run needs a command: ucxfix run -- COMMAND...");
     add_all(&names, interfaces_in(command));

@@ -14,14 +14,13 @@ int verb_snapshot(strings words)
         SUBJECT_FLAGS(subject),
         {0},
     };
-    strings files =
-        parse_arguments(
-            words,
-            &(struct usage){
-                "snapshot [OPTION]... [FILE]",
-                "Writes this node's facts, and what its UCX offers, to FILE or to stdout.", flags,
-                .most_operands = 1})
-            .operands;
+    const struct usage usage = {
+        "snapshot [OPTION]... [FILE]",
+        "Writes this node's facts, and what its UCX offers, to FILE or to stdout.",
+        flags,
+        .most_operands = 1,
+    };
+    strings files = parse_arguments(words, &usage).operands;
     struct session *session = examine(&subject);
     if (hide)
         anonymize(&session->host, &session->offer);

@@ -254,11 +254,12 @@ int verb_topo(strings words)
         SUBJECT_FLAGS(subject),
         {0},
     };
-    parse_arguments(
-        words,
-        &(struct usage){
-            "topo [OPTION]...",
-            "Shows the node's GPUs, RDMA ports and interfaces, what is left out and why.", flags});
+    const struct usage usage = {
+        "topo [OPTION]...",
+        "Shows the node's GPUs, RDMA ports and interfaces, what is left out and why.",
+        flags,
+    };
+    parse_arguments(words, &usage);
     const struct state *state = &examine(&subject)->state;
     items all = list_items(state);
     if (json) {
