@@ -87,11 +87,11 @@ static int enable(const char *chosen)
     struct findings found = {0};
     const char *library = library_to_enable(chosen);
     struct preload_list list = read_for_editing();
-    site_check_library(library, &found);
+    bool already = list.shims.count == 1 && stands_for(list.shims.at[0], library);
+    site_check_library(already ? list.shims.at[0] : library, &found);
     site_check_list(&found);
     struct site_defaults defaults = site_check_rules(&found);
     refuse_on_problems(&found);
-    bool already = list.shims.count == 1 && stands_for(list.shims.at[0], library);
     if (!already)
         edit(list.shims, library);
     print_row("site", GREEN, already ? "already enabled" : "enabled for programs that start now");

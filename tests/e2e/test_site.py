@@ -1,6 +1,7 @@
 """Site-wide use. Each test's hosts have an /etc of their own; the machine's is never written."""
 
 import os
+import re
 import shutil
 import signal
 import socket
@@ -50,7 +51,7 @@ class Site:
         return str(self.library) in self.a.sh("cat /proc/self/maps")
 
     def another_library(self, folder="other"):
-        (self.prefix / folder).mkdir()
+        (self.prefix / folder).mkdir(parents=True)
         return shutil.copy(self.library, self.prefix / folder)
 
 
@@ -234,6 +235,17 @@ def test_status_warns_of_32_bit_programs(bed, site):
         pytest.skip("needs an overlay file system")
     site("enable")
     assert "32-bit programs can run here (/lib/ld-linux.so.2)" in site("status")
+
+
+def test_an_entry_with_LIB_is_understood(site):
+    search = site.a.run("true", env={"LD_LIBRARY_PATH": "/nowhere/$LIB", "LD_DEBUG": "libs"})
+    expansion = re.search(r"/nowhere/([^:\s]+)\s+\(LD_LIBRARY_PATH", search.text)[1]
+    library = site.another_library(f"both/{expansion}")
+    site.list.write_text(f"{site.prefix}/both/$LIB/libucxfix.so\n")
+    assert "already enabled" in site("enable", "--library", library)
+    assert "32-bit" not in site("status")
+    site("disable", "--library", library)
+    assert not site.list.exists()
 
 
 def test_wrong_usage(site):
