@@ -61,9 +61,9 @@ def site(bed):
 
 
 @pytest.fixture
-def other_users(site):
+def real_root(site):
     if not site.a.run(*AS_NOBODY, "true").ok:
-        pytest.skip("needs real root, to act as another user")
+        pytest.skip("needs real root, not that of a user namespace")
 
 
 def compile_library(path, source, *flags):
@@ -142,7 +142,7 @@ def test_enable_takes_over_from_another_installation(site):
     assert site.list.read_text() == f"{site.library}\n"
 
 
-def test_enable_works_in_an_image_without_proc(site):
+def test_enable_works_in_an_image_without_proc(site, real_root):
     site.a.sh("mount -t tmpfs tmpfs /proc")
     site("enable", "--library", site.library)
     assert site.list.read_text() == f"{site.library}\n"
@@ -181,7 +181,7 @@ def test_enable_refuses_while_the_file_that_asks_for_report_mode_is_broken(site)
     assert not site.list.exists()
 
 
-def test_another_user_can_look_but_not_change(site, other_users):
+def test_another_user_can_look_but_not_change(site, real_root):
     site("enable")
     assert "enabled" in site("status", wrap=AS_NOBODY)
     assert "needs root" in site("disable", wrap=AS_NOBODY, status=1)
@@ -270,7 +270,7 @@ def test_a_site_can_start_in_report_mode_with_the_log_in_syslog(bed, site):
         assert site.a.run(PEER, "config", env={**BROKEN, "UCXFIX_MODE": "fix"}).ok
 
 
-def test_a_setuid_program_passes_through(bed, site, other_users):
+def test_a_setuid_program_passes_through(bed, site, real_root):
     if os.statvfs(bed.folder).f_flag & os.ST_NOSUID:
         pytest.skip("the folder for temporary files is mounted nosuid")
     peer, cat = (Path(shutil.copy(path, bed.folder)) for path in (PEER, shutil.which("cat")))
