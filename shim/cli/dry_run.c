@@ -185,6 +185,7 @@ int verb_dry_run(strings words)
         {"--prefix", "NAME", "also read NAME_UCX_* variables, as Open MPI does with MPI",
          .value = &subject.prefix},
         SUBJECT_FLAGS(subject),
+        {0},
     };
     const struct usage usage = {
         "--dry-run [OPTION]... [-- COMMAND...]",
