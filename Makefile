@@ -79,7 +79,7 @@ ifneq ($(filter deps,$(MAKECMDGOALS)),)
 endif
 
 demo: all ## show a real UCX job failing, then passing with the shim
-	@examples/demo $(BUILD)
+	@shim/tools/demo $(BUILD)
 
 clean: ## remove the build folder
 	rm -rf $(BUILD)

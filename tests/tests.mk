@@ -5,11 +5,79 @@ JOBS      := $(BUILD)/tests
 JOB_CC     = $(CC) $(DIALECT) $(WARNINGS) -O1 -g
 E2E        = TEST_BUILD=$(BUILD) tests/run-e2e
 
+.PRECIOUS: $(UCX_CACHE)/ucx-%/lib/libucp.so.0
 $(UCX_CACHE)/ucx-%/lib/libucp.so.0:
 	@tests/install-ucx $(UCX_CACHE)/ucx-$* $*
 
-$(JOBS)/peer: tests/jobs/peer.c
-	@mkdir -p $(@D)
-	$(JOB_CC) -o $@ $< -lucp -lucs
+PYTHON    ?= /usr/bin/python3
+PYTHON_INCLUDE = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')
+WRAPPED   := ${shell sed -n 's/^WRAP(\([a-z_]*\),.*/\1/p' tests/jobs/failing_calls.c}
+SANITIZE  := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+TEST_JOBS := $(addprefix $(JOBS)/,peer mesh lifecycle extension.so refuse_once.so)
+UNIT_OBJECTS = $(call objects_of,$(wildcard tests/unit/*.c)) $(CORE_OBJECTS) \
+               $(filter-out %/main.o,$(CLI_OBJECTS))
+ALL_C      = $(shell find shim tests -name '*.[ch]')
+SCRIPTS    = $(shell grep -rlE '^#!/.*sh$$' .ci examples shim tests)
 
+.PHONY: test test-unit test-e2e test-matrix test-sanitize lint fuzz bench
+
+test: test-unit test-e2e ## run the tests on the system's UCX
+
+test-unit: $(JOBS)/unit
+	tests/isolated $<
+
+test-e2e: all $(TEST_JOBS) $(JOBS)/libucxfix-failing.so $(JOBS)/libucxfix-tsan.so
+	$(E2E) tests/e2e
+
+test-matrix: $(MATRIX:%=test-ucx-%) ## run them on each UCX release in MATRIX (needs micromamba)
+
+test-ucx-%: all $(TEST_JOBS) $(JOBS)/unit $(UCX_CACHE)/ucx-%/lib/libucp.so.0
+	$(CC) $(DIALECT) -isystem $(UCX_CACHE)/ucx-$*/include -fsyntax-only tests/jobs/abi.c
+	LD_LIBRARY_PATH=$(UCX_CACHE)/ucx-$*/lib tests/isolated $(JOBS)/unit
+	TEST_UCX=$(UCX_CACHE)/ucx-$* $(E2E) tests/e2e -m 'not once'
+
+# UCX leaks by design and hooks mmap in ways that the sanitizer cannot follow.
+test-sanitize: $(TEST_JOBS) ## run them under AddressSanitizer and UBSan
+	$(MAKE) BUILD=$(BUILD)/asan CFLAGS='$(SANITIZE)' all $(BUILD)/asan/tests/unit
+	ASAN_OPTIONS=detect_leaks=0 tests/isolated $(BUILD)/asan/tests/unit
+	ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0:symbolize=0 TEST_BUILD=$(BUILD)/asan TEST_JOBS=$(JOBS) \
+	    TEST_SANITIZER=$$($(CC) -print-file-name=libasan.so) tests/run-e2e tests/e2e -m 'not plain'
+
+lint: ## check formatting, and run clang-tidy, shellcheck, flake8 and mandoc
+	clang-format --dry-run -Werror $(ALL_C)
+	printf '%s\n' $(filter %.c,$(ALL_C)) | xargs -P 2 -n 8 sh -c 'clang-tidy --quiet "$$@" -- \
+	    $(DIALECT) $(WARNINGS) -DUCXFIX_VERSION=\"0\" -DUCXFIX_LIBDIR=\"\" -DUCXFIX_LIBDIR_FROM_PREFIX=\"\" \
+	    -isystem $(PYTHON_INCLUDE) $(patsubst -I%,-isystem %,$(filter -I%,$(shell mpicc.mpich -show)))' sh
+	shellcheck $(SCRIPTS)
+	$(PYTHON) -m flake8 tests
+	mandoc -T lint -W warning man/*
+
+bench: all $(TEST_JOBS) $(JOBS)/empty.so $(UCX_CACHE)/ucx-1.22/lib/libucp.so.0 ## measure speed and memory
+	TEST_BUILD=$(BUILD) BENCH_UCX=$(UCX_CACHE)/ucx-1.22 tests/isolated $(PYTHON) -B tests/bench/bench.py $(BENCH)
+
+$(JOBS)/unit: $(UNIT_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lcriterion $(SYSTEM_LIBS)
+
+$(JOBS)/%: tests/jobs/%.c
+	@mkdir -p $(@D)
+	$(JOB_CC) -o $@ $< -lucp -lucs -pthread
+
+$(JOBS)/%.so: tests/jobs/%.c
+	@mkdir -p $(@D)
+	$(JOB_CC) -isystem $(PYTHON_INCLUDE) -shared -fPIC -o $@ $< -Wl,--as-needed -lucp -ldl
+
+$(JOBS)/empty.so:
+	@mkdir -p $(@D)
+	$(CC) -shared -fPIC -o $@ -x c /dev/null
+
+$(JOBS)/libucxfix-failing.so: $(BUILD)/obj/shim/preload/hooks.o $(CORE_OBJECTS) $(BUILD)/obj/tests/jobs/failing_calls.o
+	$(LINK_PRELOAD) -Wl,--version-script=shim/preload/exports.map $(WRAPPED:%=-Wl,--wrap=%) -o $@ $^ $(SYSTEM_LIBS)
+
+$(JOBS)/libucxfix-tsan.so: $(BUILD)/libucxfix.so $(JOBS)/lifecycle
+	$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread' $(BUILD)/tsan/libucxfix.so
+	$(JOB_CC) -fsanitize=thread -o $(JOBS)/lifecycle-tsan tests/jobs/lifecycle.c -lucp -lucs -pthread
+	cp $(BUILD)/tsan/libucxfix.so $@
+
+-include tests/fuzz/fuzz.mk
 -include tests/rdma/rdma.mk

@@ -110,8 +110,10 @@ static const char *spell_device(struct reader *reader, const char *word)
                format("\"%.80s\" is no selector%s", word, suggestion(word, selector_names())));
     if (*word == '@' || equal_in_any_case(word, "all"))
         return lower(word);
-    strings offered = devices_offered(state);
-    EACH (device, offered) {
+    strings known = devices_offered(state);
+    EACH (netdev, state->host->netdevs)
+        add(&known, netdev->name);
+    EACH (device, known) {
         const char *adapter = before(*device, ":");
         if (equal_in_any_case(word, *device) || equal_in_any_case(word, format("%s:1", *device)) ||
             (strchr(*device, ':') &&

@@ -49,6 +49,24 @@ def said(text):
     return [line for line in text.splitlines() if line.startswith("ucxfix")]
 
 
+def ucxfix(*words, env=None, **options):
+    """Runs the command outside any test host: for verbs that open no UCX worker."""
+    return subprocess.run([UCXFIX, *map(str, words)], env={**BASE_ENV, **(env or {})},
+                          capture_output=True, text=True, timeout=60, **options)
+
+
+def assert_explained(log):
+    """Every UCX message that a fault produces must be known to `ucxfix explain`."""
+    findings = json.loads(ucxfix("explain", "--json", input=log).stdout)["findings"]
+    assert not [f["message"] for f in findings if not f["cause"]], log
+    return [f["name"] for f in findings]
+
+
+def setting(text, key):
+    """The values of a key in the configs that a job printed."""
+    return re.findall(rf"^UCX_{key}=(.*)$", text, re.MULTILINE)
+
+
 class Process:
     """A command in its own process group, with its output in a file."""
 
@@ -240,6 +258,7 @@ class Bed:
         if broken:
             bare = self.job(a, b, dial, env=env, seconds=HANG_SECONDS, **options)
             assert not bare.ok, f"the job works without the shim:\n{bare}"
+            assert_explained(bare.text)
         fixed = self.job(a, b, dial, env=shim(env), **options)
         assert fixed.ok, fixed
         return fixed

@@ -1,0 +1,26 @@
+# libFuzzer targets, one for each parser. What they learn stays in $(BUILD)/fuzz.
+FUZZ_TARGETS ?= rules lists hostlists commands snapshots logs
+FUZZ_SECONDS ?= 600
+FUZZ_FLAGS   ?= -max_total_time=$(FUZZ_SECONDS)
+fuzz_seeds    = $(or $(wildcard tests/fuzz/seeds/$(1)),$(if $(filter rules,$(1)),rules) examples)
+
+.PHONY: fuzz-short
+
+fuzz: ## fuzz each parser for FUZZ_SECONDS (needs clang); -j runs several at once
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' \
+	    $(FUZZ_TARGETS:%=fuzz-with-%)
+
+fuzz-short: FUZZ_FLAGS = -seed=1 -runs=4000
+fuzz-short: ## a short, seeded pass of the fuzzers
+	$(MAKE) fuzz FUZZ_FLAGS='$(FUZZ_FLAGS)'
+
+.PRECIOUS: $(BUILD)/fuzz-% $(BUILD)/obj/%.o
+$(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/harness.o $(CORE_OBJECTS) \
+                 $(filter-out %/main.o,$(CLI_OBJECTS))
+	$(CC) $(CFLAGS) -fsanitize=fuzzer -Wl,--wrap=resolve_names,--wrap=read_file -o $@ $^ $(SYSTEM_LIBS)
+
+fuzz-with-%: $(BUILD)/fuzz-%
+	@mkdir -p $(BUILD)/corpus/$*
+	$< $(FUZZ_FLAGS) -max_len=8192 -timeout=20 -artifact_prefix=$(BUILD)/$*- $(BUILD)/corpus/$* \
+	    $(call fuzz_seeds,$*) >$(BUILD)/$*.log 2>&1 || { tail -n 40 $(BUILD)/$*.log; exit 1; }
+	@tail -n 1 $(BUILD)/$*.log

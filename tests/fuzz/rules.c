@@ -1,0 +1,29 @@
+/* A rule file: the pre-scan, libconfig on what it lets through, and the rules at work. */
+#include <stdlib.h>
+
+#include "base/files.h"
+#include "fuzz.h"
+
+static struct input current;
+
+static const char *load(const char *path, const char **problem)
+{
+    struct file file = {copy_part(current.bytes, current.size), current.size};
+    if (equal(path, "part"))
+        return "name = \"included\";";
+    normalise_text(&file);
+    *problem = file.problem ?: *problem;
+    return file.bytes;
+}
+
+void fuzz(struct input input)
+{
+    struct scanned scanned = {0};
+    struct ruleset rules = {0};
+    current = input;
+    if (libconfig_load())
+        abort();
+    const struct node *root = prescan("file", load, &scanned, &rules.problems) ? libconfig_parse(&scanned, &rules.problems) : NULL;
+    if (root && ruleset_add(&rules, root, false))
+        decide_on(NULL, &rules, split("UCX_TLS=rc,sm UCXFIX_PROFILE=gpu-affinity CUDA_VISIBLE_DEVICES=0", " "), (strings){0});
+}

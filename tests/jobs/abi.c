@@ -1,0 +1,41 @@
+/* Compiles only if ucx/abi.h agrees with the headers of the UCX under test. */
+#include <ucp/api/ucp.h>
+#include <uct/api/uct.h>
+
+#include "ucx/abi.h"
+
+#define SAME(ours, theirs) _Static_assert((long)(ours) == (long)(theirs), #theirs)
+#define AT(type, member, their_type, theirs) SAME(offsetof(struct type, member), offsetof(their_type, theirs))
+
+SAME(sizeof(ucx_status), sizeof(ucs_status_t));
+SAME(UCX_UNSUPPORTED, UCS_ERR_UNSUPPORTED);
+SAME(UCX_LAST_ERROR, UCS_ERR_LAST);
+SAME(UCX_PARAM_ENDPOINTS, UCP_PARAM_FIELD_ESTIMATED_NUM_EPS);
+SAME(UCX_PARAM_PER_NODE, UCP_PARAM_FIELD_ESTIMATED_NUM_PPN);
+AT(ucx_params, estimated_endpoints, ucp_params_t, estimated_num_eps);
+AT(ucx_params, estimated_per_node, ucp_params_t, estimated_num_ppn);
+AT(ucx_listener_params, address, ucp_listener_params_t, sockaddr);
+AT(ucx_listener_params, on_request, ucp_listener_params_t, conn_handler);
+SAME(UCX_EP_ADDRESS, UCP_EP_PARAM_FIELD_SOCK_ADDR);
+SAME(UCX_EP_REQUEST, UCP_EP_PARAM_FIELD_CONN_REQUEST);
+AT(ucx_ep_params, error_mode, ucp_ep_params_t, err_mode);
+AT(ucx_ep_params, on_error, ucp_ep_params_t, err_handler);
+AT(ucx_ep_params, flags, ucp_ep_params_t, flags);
+AT(ucx_ep_params, address, ucp_ep_params_t, sockaddr);
+AT(ucx_ep_params, request, ucp_ep_params_t, conn_request);
+AT(ucx_component_attributes, domain_count, uct_component_attr_t, md_resource_count);
+AT(ucx_component_attributes, flags, uct_component_attr_t, flags);
+SAME(sizeof(struct ucx_domain_name), sizeof(uct_md_resource_desc_t));
+SAME(sizeof(struct ucx_resource), sizeof(uct_tl_resource_desc_t));
+AT(ucx_resource, device_type, uct_tl_resource_desc_t, dev_type);
+AT(ucx_iface_params, transport, uct_iface_params_t, mode.device.tl_name);
+_Static_assert(sizeof(struct ucx_iface_params) >= sizeof(uct_iface_params_t), "iface params");
+
+#if UCP_API_MINOR >= 12
+AT(ucx_request_attributes, client, ucp_conn_request_attr_t, client_address);
+#endif
+#if UCP_API_MINOR >= 14
+SAME(UCX_EP_LANES, UCP_EP_ATTR_FIELD_TRANSPORTS);
+AT(ucx_ep_attributes, lanes, ucp_ep_attr_t, transports.entries);
+AT(ucx_ep_attributes, lane_size, ucp_ep_attr_t, transports.entry_size);
+#endif
