@@ -20,7 +20,8 @@ COMPILE   = $(CC) $(DIALECT) $(WARNINGS) -fPIC -fvisibility=hidden -ffunction-se
             -fdata-sections $(CPPFLAGS) $(CFLAGS) -MMD -MP
 SYSTEM_LIBS := -Wl,--as-needed -ldl -pthread
 # Lazy binding keeps the loader from looking up libc's functions in processes that never use UCX.
-LINK_PRELOAD = $(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-z,lazy,-z,relro,-z,nodelete,--gc-sections
+LINK_PRELOAD = $(CC) -shared -nostartfiles $(CFLAGS) $(LDFLAGS) \
+               -Wl,-z,lazy,-z,relro,-z,nodelete,--gc-sections
 
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 CORE_SOURCES := $(filter-out shim/preload/hooks.c,$(sort $(wildcard \

@@ -72,6 +72,7 @@ $(JOBS)/empty.so:
 	$(CC) -shared -fPIC -o $@ -x c /dev/null
 
 $(JOBS)/libucxfix-failing.so: $(BUILD)/obj/shim/preload/hooks.o $(CORE_OBJECTS) $(BUILD)/obj/tests/jobs/failing_calls.o
+	@mkdir -p $(@D)
 	$(LINK_PRELOAD) -Wl,--version-script=shim/preload/exports.map $(WRAPPED:%=-Wl,--wrap=%) -o $@ $^ $(SYSTEM_LIBS)
 
 $(JOBS)/libucxfix-tsan.so: $(BUILD)/libucxfix.so $(JOBS)/lifecycle

@@ -4,13 +4,25 @@
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-#ifdef __SANITIZE_ADDRESS__
-enum { CHUNK_SIZE = 0 }; /* a block for each allocation lets the sanitizer see overruns */
-#else
-enum { CHUNK_SIZE = 16 << 10 };
+#ifndef __has_feature
+#define __has_feature(name) 0
 #endif
+
+/* Mapped memory goes back to the system whole, and leaves the program's heap as it was. Under the
+ * sanitizer each allocation is a block of the heap instead, so that overruns are seen. */
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+enum { CHUNK_SIZE = 0 };
+#define GET_PAGES(size) (calloc(1, size) ?: MAP_FAILED)
+#define PUT_PAGES(pages, size) free(pages)
+#else
+enum { CHUNK_SIZE = 512 << 10 };
+#define GET_PAGES(size) mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+#define PUT_PAGES(pages, size) munmap(pages, size)
+#endif
+
 enum { ALIGNMENT = 8, MAX_HELD_FDS = 16, FIRST_CAPACITY = 4 };
 
 struct chunk {
@@ -46,7 +58,7 @@ void arena_free(struct arena *arena)
 {
     while (arena->chunks) {
         struct chunk *next = arena->chunks->next;
-        free(arena->chunks);
+        PUT_PAGES(arena->chunks, sizeof *arena->chunks + arena->chunks->size);
         arena->chunks = next;
     }
 }
@@ -89,8 +101,8 @@ void release_fd(const int *fd)
 
 static struct chunk *add_chunk(size_t size)
 {
-    struct chunk *chunk = malloc(sizeof *chunk + size);
-    if (!chunk)
+    struct chunk *chunk = GET_PAGES(sizeof *chunk + size);
+    if (chunk == MAP_FAILED)
         give_up("out of memory");
     *chunk = (struct chunk){.next = active->arena->chunks, .size = size};
     active->arena->chunks = chunk;
@@ -104,7 +116,7 @@ void *allocate(size_t size)
         chunk = add_chunk(size > CHUNK_SIZE ? size : CHUNK_SIZE);
     void *memory = chunk->bytes + chunk->used;
     chunk->used += (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
-    return memset(memory, 0, size);
+    return memory;
 }
 
 void *vector_grow(void *items, size_t count, size_t item_size)

@@ -1,5 +1,6 @@
 #include "base/env.h"
 
+#include <sys/auxv.h>
 #include <unistd.h>
 
 strings env_current(void)
@@ -30,4 +31,10 @@ const char *env_word(strings env, const char *name)
 long env_count(strings env, const char *name)
 {
     return parse_count(env_word(env, name));
+}
+
+/* Not program_invocation_name: the loader would look that up in every process. */
+const char *program_path(void)
+{
+    return (const char *)getauxval(AT_EXECFN) ?: "";
 }

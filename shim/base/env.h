@@ -11,4 +11,7 @@ const char *env_get(strings env, const char *name);
 const char *env_word(strings env, const char *name);
 long env_count(strings env, const char *name);
 
+/* What was executed. Needs no arena and no /proc. */
+const char *program_path(void);
+
 #endif

@@ -182,6 +182,13 @@ const char *labelled_value(const char *text, const char *name)
     return NULL;
 }
 
+void give_up_on_passing_error(void)
+{
+    give_up_if_starved();
+    if (errno == EIO || errno == ESTALE || errno == EAGAIN || errno == EINTR)
+        give_up("a rule file or folder could not be read");
+}
+
 /* In a user namespace, the real root's files show as owned by the overflow user. */
 static bool is_root(uid_t owner)
 {
@@ -204,7 +211,7 @@ static const char *weak_part(char *path)
         *slash = '\0';
         const char *part = *path ? path : "/";
         if (lstat(part, &status) != 0) {
-            give_up_if_starved();
+            give_up_on_passing_error();
             return format("%s: %s", part, strerror(errno));
         }
         bool guarded =
@@ -221,8 +228,10 @@ static const char *weak_part(char *path)
 const char *writable_by_others(const char *path)
 {
     const char *resolved = resolve_path("", path);
-    if (!resolved)
+    if (!resolved) {
+        give_up_on_passing_error();
         return errno == ENOENT ? NULL : format("%s: %s", path, strerror(errno));
+    }
     const char *start = *path == '/' ? "" : format("%s/", resolve_path("", ".") ?: "");
     return weak_part(copy(resolved)) ?: weak_part(format("%s%s", start, path));
 }

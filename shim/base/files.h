@@ -33,6 +33,9 @@ strings list_folder(const char *root, const char *folder);
 /* The value in a line "name: value" or "name value" of `text`, or NULL. */
 const char *labelled_value(const char *text, const char *name);
 
+/* For rule files: an error that may pass must not give a rank other rules than its neighbours'. */
+void give_up_on_passing_error(void);
+
 /* Why a user other than root could change what `path` holds, or NULL if none can. */
 const char *writable_by_others(const char *path);
 

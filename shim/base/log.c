@@ -12,6 +12,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/env.h"
+
 enum { MAX_LINE = 2048, MAX_PATH = 1024, REMEMBERED = 128, SYSLOG_USER_NOTICE = 13 };
 
 static struct {
@@ -42,14 +44,13 @@ static bool write_line(int fd, const char *line)
     sigemptyset(&fatal);
     sigaddset(&fatal, SIGPIPE);
     sigaddset(&fatal, SIGXFSZ);
-    if (pthread_sigmask(SIG_BLOCK, &fatal, &saved) != 0)
+    if (sigprocmask(SIG_BLOCK, &fatal, &saved) != 0)
         return false;
     sigpending(&pending);
     bool written = TEMP_FAILURE_RETRY(write(fd, line, strlen(line))) >= 0;
     if (!written && !sigismember(&pending, SIGPIPE))
         sigtimedwait(&fatal, NULL, &(struct timespec){0});
-    while (pthread_sigmask(SIG_SETMASK, &saved, NULL) != 0)
-        continue;
+    sigprocmask(SIG_SETMASK, &saved, NULL);
     return written;
 }
 
@@ -59,7 +60,7 @@ static bool send_to_syslog(const char *text)
     struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = "/dev/log"};
     char message[MAX_LINE + 128];
     snprintf(message, sizeof message, "<%d>ucxfix[%d]: %.32s: %s", SYSLOG_USER_NOTICE, getpid(),
-             program_invocation_short_name, text);
+             base_name(program_path()), text);
     for (char *c = message; *c; c++)
         *c = (char)((unsigned char)*c < ' ' ? '?' : *c);
     int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);

@@ -48,7 +48,7 @@ static void check_action(struct checker *checker, const struct action *action)
         report_warning(&checker->found, action->at,
                        "the UCX here has no key %s, so this has no effect on it%s", action->key,
                        hint);
-    else if (key && key->scope == SCOPE_LOAD_TIME)
+    else if (key && key_is_read_at_load(key))
         report_warning(&checker->found, action->at,
                        "UCX reads %s when it is loaded, so this has no effect", action->key);
     else if (action->kind != DO_REPAIR && equal(action->key, KEY_TLS))

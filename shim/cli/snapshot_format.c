@@ -2,6 +2,7 @@
  *
  * Readers pass over kinds and names that they do not know, and an absent name has its default,
  * so the format number changes only when a meaning does. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,7 +44,7 @@ FIELDS(limit_fields, FIELD(limits, dev_shm, NUMBER, NULL), FIELD(limits, sysv_ma
        FIELD(limits, somaxconn, NUMBER, NULL), FIELD(limits, open_files, NUMBER, NULL),
        FIELD(limits, open_files_hard, NUMBER, NULL), FIELD(limits, memlock, NUMBER, NULL),
        FIELD(limits, memlock_hard, NUMBER, NULL), FIELD(limits, own_user_namespace, FLAG, NULL),
-       FIELD(limits, own_dev_shm, FLAG, NULL));
+       FIELD(limits, own_dev_shm, FLAG, NULL), FIELD(limits, lacks_proc, FLAG, NULL));
 FIELDS(netdev_fields, FIELD(netdev, name, TEXT, "unnamed"), FIELD(netdev, index, NUMBER, NULL),
        FIELD(netdev, kind, TEXT, NULL), FIELD(netdev, bus, TEXT, NULL),
        FIELD(netdev, link_type, NUMBER, NULL), FIELD(netdev, up, FLAG, NULL),
@@ -289,9 +290,24 @@ const char *snapshot_parse(const char *text, struct host *host, struct offer *of
     return "the snapshot is cut short: its last line is not \"end\"";
 }
 
+/* For "-" and <(...), which the shim's reader refuses. */
+static struct file read_pipe(const char *path)
+{
+    FILE *stream = equal(path, "-") ? stdin : fopen(path, "re");
+    if (!stream)
+        return (struct file){.problem = strerror(errno)};
+    char *bytes = allocate(MAX_SNAPSHOT + 2);
+    size_t size = fread(bytes, 1, MAX_SNAPSHOT + 1, stream);
+    if (stream != stdin)
+        fclose(stream);
+    return size > MAX_SNAPSHOT ? (struct file){.problem = "larger than 16 MiB"}
+                               : (struct file){bytes, size};
+}
+
 const char *snapshot_read(const char *path, struct host *host, struct offer *offer)
 {
-    struct file file = read_file(path, MAX_SNAPSHOT);
+    bool is_pipe = among(path, "- /dev/stdin") || after_prefix(path, "/dev/fd/");
+    struct file file = is_pipe ? read_pipe(path) : read_file(path, MAX_SNAPSHOT);
     normalise_text(&file);
     return file.bytes ? snapshot_parse(file.bytes, host, offer) : file.problem;
 }

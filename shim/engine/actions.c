@@ -11,9 +11,8 @@ static const char *obstacle(const struct state *state, const char *name)
     const struct key *key = schema_find(&state->offer->schema, name);
     if (!key && state->offer->schema.complete)
         return format("UCX %s has no such key here", state->offer->version);
-    return key && key->scope == SCOPE_LOAD_TIME
-               ? "UCX reads it when it is loaded, before any rule runs"
-               : NULL;
+    return key && key_is_read_at_load(key) ? "UCX reads it when it is loaded, before any rule runs"
+                                           : NULL;
 }
 
 /* A site's rules serve many releases, so a missing key is worth a warning only as a likely slip. */

@@ -17,15 +17,17 @@ const char *state_value(const struct state *state, const char *name)
     return setting ? setting->value : key ? key->fallback : NULL;
 }
 
-/* Overruling a person is always said; filling in what nobody set is routine. */
+/* Overruling a person, or repairing what a rule chose, is said; filling in what nobody set is
+ * routine. */
 void change(struct state *state, struct setting *setting, const char *value, const char *why)
 {
     const struct rule *rule = state->rule;
+    bool overrules = setting->source != FROM_DEFAULT || (why && setting->chosen);
     struct step step = {
         .rule = rule->name,
         .place = position_text(rule->at),
         .why = why ?: rule->why ?: "the rule gives no reason",
-        .level = rule->level ?: (setting->source == FROM_DEFAULT ? LOG_INFO : LOG_WARN),
+        .level = rule->level ?: (overrules ? LOG_WARN : LOG_INFO),
     };
     setting->value = value;
     setting->dropped = false;

@@ -100,6 +100,21 @@ static strings get_sysv_capacity(const struct state *state)
                                                                  : limits->sysv_total);
 }
 
+/* Whether several uplinks share the top speed, and the job is not on a slower one. */
+static strings get_tied_uplinks(const struct state *state)
+{
+    strings uplinks = selector_expand(state, "@uplink"), fastest = {0};
+    long top = UNKNOWN;
+    EACH (name, uplinks) {
+        long speed = netdev_named(state->host, *name)->speed;
+        fastest = speed > top ? (strings){0} : fastest;
+        top = speed > top ? speed : top;
+        add(&fastest, speed == top ? *name : NULL);
+    }
+    return flag(fastest.count > 1 &&
+                (state->job->network.count == 0 || overlap(fastest, state->job->network)));
+}
+
 static strings get_gpu_transport(const struct state *state)
 {
     if (!state->job->uses_gpu)
@@ -192,6 +207,7 @@ const struct fact facts[] = {
     ROW(shm, FLAG),
     ROW(rdmacm, FLAG),
     ROW(needs_bridge, FLAG),
+    ROW(tied_uplinks, FLAG),
     ROW(tcp_peers, NUMBER),
     ROW(somaxconn, NUMBER),
     ROW(open_files, NUMBER),

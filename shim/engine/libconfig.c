@@ -77,10 +77,15 @@ const char *libconfig_load(void)
     return whole ? NULL : "there are rule files, but libconfig cannot be loaded";
 }
 
+/* Its link map has a libc, and so a heap, of its own, which closing does not give back. */
 void libconfig_unload(void)
 {
-    if (library.handle)
-        dlclose(library.handle);
+    if (!library.handle)
+        return;
+    int (*trim_heap)(size_t) = (int (*)(size_t))dlsym(library.handle, "malloc_trim");
+    if (trim_heap)
+        trim_heap(0);
+    dlclose(library.handle);
     library.handle = NULL;
 }
 

@@ -49,13 +49,6 @@ static bool is_bystander(const char *name)
                  ".bak .old .orig .swp .tmp .disabled .off .md .txt .json .snapshot .inc");
 }
 
-/* An error that may pass must not give this rank other rules than its neighbours have. */
-static void give_up_on_passing_error(void)
-{
-    if (errno == EIO || errno == ESTALE || errno == EAGAIN || errno == EINTR)
-        give_up("a rule file or folder could not be read");
-}
-
 static void add_path(sources *list, const char *path, bool must_exist)
 {
     strings names = list_folder("", path);
@@ -121,7 +114,6 @@ static bool is_passed_over(const struct source *source)
 {
     struct stat status, null;
     if (stat(source->path, &status) != 0) {
-        give_up_if_starved();
         give_up_on_passing_error();
         return false;
     }

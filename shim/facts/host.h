@@ -73,6 +73,7 @@ struct limits {
     long sysv_total, sysv_segments;
     long somaxconn, open_files, open_files_hard;
     long memlock, memlock_hard;
+    bool lacks_proc;         /* UCX lists TCP then, but cannot open it */
     bool own_user_namespace; /* made for this process alone */
     bool own_dev_shm;        /* not the one that its launcher sees */
 };

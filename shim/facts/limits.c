@@ -1,4 +1,5 @@
 /* Limits that decide whether a transport can work. Sizes, never free space: ranks must agree. */
+#include <errno.h>
 #include <limits.h>
 #include <linux/capability.h>
 #include <sys/resource.h>
@@ -55,6 +56,7 @@ static bool may_lock_any_amount(void)
 
 static void read_own_limits(struct limits *limits)
 {
+    limits->lacks_proc = !path_exists("", "/proc", "sys") && errno == ENOENT;
     limits->dev_shm = dev_shm_size();
     read_own_limit(RLIMIT_NOFILE, &limits->open_files, &limits->open_files_hard);
     read_own_limit(RLIMIT_MEMLOCK, &limits->memlock, &limits->memlock_hard);

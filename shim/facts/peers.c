@@ -183,8 +183,7 @@ void peers_locate(struct job *job, const struct launch *launch, const struct hos
     scan_command(&survey);
 
     /* A scheduler on this host may admit remote workers, so only a statement proves "local". */
-    bool names_a_stranger = survey.unsure > 0 && job->own_names.count == 0 && !stated && job->dials;
-    if (survey.away > 0 || (names_a_stranger && !host->addresses_known))
+    if (survey.away > 0)
         job->locality = PEERS_REMOTE;
     else if (stated)
         job->locality = survey.unsure ? PEERS_UNKNOWN : PEERS_LOCAL;

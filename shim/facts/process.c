@@ -1,6 +1,5 @@
 #include "facts/process.h"
 
-#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -37,7 +36,7 @@ strings own_command(void)
 {
     strings command = process_words(getpid(), "cmdline");
     if (command.count == 0)
-        append(&command, program_invocation_name);
+        append(&command, program_path());
     return command;
 }
 

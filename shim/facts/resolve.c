@@ -61,9 +61,9 @@ static struct lookup *start(const char *name)
     sigset_t all, saved;
     pthread_t thread;
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &saved);
+    sigprocmask(SIG_SETMASK, &all, &saved);
     bool started = pthread_create(&thread, NULL, look_up, lookup) == 0;
-    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+    sigprocmask(SIG_SETMASK, &saved, NULL);
     if (started)
         pthread_detach(thread);
     else

@@ -11,6 +11,10 @@
     __attribute__((visibility("default"))) type hook_##name(__VA_ARGS__);                          \
     type hook_##name(__VA_ARGS__)
 
+/* The start-up files are left out of the link, as their look-ups would cost every process. This
+ * is all that atexit and pthread_atfork need of them. */
+void *__dso_handle;
+
 #define LIBRARY_OF(object) library_of(object, __builtin_return_address(0))
 
 static const struct libucp *library_of(const void *object, const void *caller)

@@ -57,7 +57,7 @@ static int match_address(struct dl_phdr_info *info, size_t size, void *argument)
 
 bool object_containing(const void *address, struct object *object)
 {
-    return dl_iterate_phdr(match_address, &(struct search){(ElfW(Addr))address, object}) != 0;
+    return walk_objects(match_address, &(struct search){(ElfW(Addr))address, object}) != 0;
 }
 
 /* A slot that is not bound yet points back into its own object. */
@@ -106,7 +106,7 @@ static int copy_path(struct dl_phdr_info *info, size_t size, void *argument)
 
 bool object_path_at(size_t index, char *path, size_t size)
 {
-    return dl_iterate_phdr(copy_path, &(struct position_search){index, size, path}) != 0;
+    return walk_objects(copy_path, &(struct position_search){index, size, path}) != 0;
 }
 
 struct imports {
@@ -148,7 +148,7 @@ static int note_imports(struct dl_phdr_info *info, size_t size, void *argument)
 void inspect_program(struct launch *launch)
 {
     struct imports imports = {0};
-    dl_iterate_phdr(note_imports, &imports);
+    walk_objects(note_imports, &imports);
     launch->cannot_listen = imports.connects && !imports.listens;
     launch->gpu_runtime = imports.gpu_runtime;
 }

@@ -7,22 +7,53 @@
 
 #include "preload/shim.h"
 
-enum { BUCKETS = 1021, DEADLOCK_SECONDS = 30 };
+enum { BUCKETS = 1021, DEADLOCK_SECONDS = 30, FORK_WAIT_SECONDS = 5 };
 
 static struct record *buckets[BUCKETS];
-static pthread_mutex_t table_mutex = PTHREAD_MUTEX_INITIALIZER; /* never held across a call out */
+static pthread_mutex_t table_mutex =
+    PTHREAD_MUTEX_INITIALIZER; /* never held across a call to UCX */
 static pthread_mutex_t engine_mutex = PTHREAD_MUTEX_INITIALIZER;
 
-/* Taking the locks before a fork could deadlock with the fork handlers of UCX's modules. So the
- * child gets fresh ones; each change to shared state is a single store, and leaves it whole. */
-static void reset_locks(void)
+static bool lock_within(pthread_mutex_t *mutex, int seconds)
 {
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += seconds;
+    return pthread_mutex_timedlock(mutex, &deadline) == 0;
+}
+
+/* A fork waits for the shim to finish, so that the child inherits no lock of the loader or of UCX
+ * that the shim made a thread take. It does not wait for ever: that thread may need the fork's. */
+static _Atomic pthread_t forking_thread;
+
+static void before_fork(void)
+{
+    if (!lock_within(&engine_mutex, FORK_WAIT_SECONDS))
+        return;
+    if (lock_within(&table_mutex, FORK_WAIT_SECONDS))
+        forking_thread = pthread_self();
+    else
+        pthread_mutex_unlock(&engine_mutex);
+}
+
+static void after_fork(void)
+{
+    if (!pthread_equal(forking_thread, pthread_self()))
+        return;
+    forking_thread = 0;
+    pthread_mutex_unlock(&table_mutex);
+    pthread_mutex_unlock(&engine_mutex);
+}
+
+static void in_child(void)
+{
+    after_fork();
     table_mutex = engine_mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }
 
 static void handle_forks(void)
 {
-    pthread_atfork(NULL, NULL, reset_locks);
+    pthread_atfork(before_fork, after_fork, in_child);
 }
 
 static void prepare(void)
@@ -33,16 +64,22 @@ static void prepare(void)
 
 bool engine_lock(void)
 {
-    struct timespec deadline;
     prepare();
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += DEADLOCK_SECONDS;
-    return pthread_mutex_timedlock(&engine_mutex, &deadline) == 0;
+    return lock_within(&engine_mutex, DEADLOCK_SECONDS);
 }
 
 void engine_unlock(void)
 {
     pthread_mutex_unlock(&engine_mutex);
+}
+
+int walk_objects(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument)
+{
+    prepare();
+    pthread_mutex_lock(&table_mutex);
+    int result = dl_iterate_phdr(visit, argument);
+    pthread_mutex_unlock(&table_mutex);
+    return result;
 }
 
 /* Locks the table, and gives the link that leads to the object's record or ends its chain. */

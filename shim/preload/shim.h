@@ -2,6 +2,8 @@
 #ifndef UCXFIX_SHIM_H
 #define UCXFIX_SHIM_H
 
+#include <link.h>
+
 #include "engine/session.h"
 
 /* The libucp that the code at `caller` would have reached without the shim, or NULL. */
@@ -42,6 +44,8 @@ struct record *record_take_endpoints(const void *worker);
 /* Guards all use of arenas. False after a long wait, which can only be a deadlock with dlopen. */
 bool engine_lock(void);
 void engine_unlock(void);
+/* dl_iterate_phdr, kept apart from forks: a child would inherit its lock for good. */
+int walk_objects(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument);
 
 ucx_status shim_config_read(const struct libucp *lib, const char *prefix, const char *file,
                             void **config);

@@ -152,6 +152,14 @@ const char *key_name(const char *as_written)
     return after_prefix(name, "UCX_") ?: name;
 }
 
+bool key_is_read_at_load(const struct key *key)
+{
+    return key->scope == SCOPE_LOAD_TIME ||
+           (key->scope == SCOPE_GLOBAL &&
+            among(key->name,
+                  "MEMTYPE_CACHE ERROR_SIGNALS HANDLE_ERRORS LOG_FILE MODULES MODULE_DIR"));
+}
+
 bool key_accepts(const struct key *key, const char *value)
 {
     if (!key->field)

@@ -49,6 +49,8 @@ const char *key_name(const char *as_written);
 /* "y|n" and other choices, "list:a|b", "names", "list", "number", "size", "time", "range" or
  * "text". */
 const char *key_syntax(const struct key *key);
+/* Whether UCX has used the key before any hook runs, so that changing it does nothing. */
+bool key_is_read_at_load(const struct key *key);
 /* Asks UCX's own parser where there is one, else goes by the syntax. */
 bool key_accepts(const struct key *key, const char *value);
 bool syntax_accepts(const char *syntax, const char *value);

@@ -66,7 +66,7 @@ static bool suits_tcp(const struct host *host, const struct netdev *netdev, long
     EACH (address, netdev->addresses)
         has_address |= (address->family == AF_INET || release >= FIRST_WITH_LOOPBACK) &&
                        (!address_is_link_local(*address) || release < FIRST_WITHOUT_LINK_LOCAL);
-    return has_address && netdev_usable(host, netdev) &&
+    return has_address && netdev_usable(host, netdev) && !host->limits.lacks_proc &&
            (netdev->link_type != ARPHRD_LOOPBACK || release >= FIRST_WITH_LOOPBACK);
 }
 
@@ -144,7 +144,7 @@ static void query_component(struct query *query, void *component)
     bool old_managers = query->offer->release < FIRST_WITH_TCP_MANAGER;
     if (old_managers ? family == FAMILY_MANAGER : about.flags & UCX_IS_CONNECTION_MANAGER)
         add(&query->offer->managers, name);
-    if (about.domain_count == 0)
+    if (about.domain_count == 0 || (family == FAMILY_TCP && query->host->limits.lacks_proc))
         return;
     if (among(name, PLAIN_COMPONENTS) || family == FAMILY_GPU || family == FAMILY_MANAGER)
         add_resources(query->offer, name, NULL);

@@ -56,6 +56,6 @@ struct schema schema_well_known(long release)
         add_keys(&schema, SCOPE_TRANSPORT, "MM_ POSIX_ SYSV_", "ERROR_HANDLING/y|n/n");
     }
     if (release >= 16)
-        add_keys(&schema, SCOPE_TRANSPORT, "TCP_", "BRIDGE_ENABLE/y|n/n");
+        add_keys(&schema, SCOPE_TRANSPORT, "TCP_", "BRIDGE_ENABLE/y|n/n MAX_BW/text/2200MBs");
     return schema;
 }

@@ -86,6 +86,9 @@ def test_snapshot_gives_what_the_node_would(bed, busy):
     elsewhere = bed.host("elsewhere")
     for env in ENVIRONMENTS + [{"UCXFIX_PEERS": "10.2.0.9"}]:
         assert elsewhere.plan("--host", "s", env=env) == busy.plan(env=env)
+    piped = elsewhere.ucxfix("--dry-run", "--json", "--host", "-",
+                             input=(bed.folder / "s").read_text())
+    assert json.loads(piped.stdout) == busy.plan()
 
 
 @once

@@ -31,7 +31,7 @@ def outcome(text):
 @pytest.mark.parametrize("error", [errno.ENOMEM, errno.EIO])
 def test_each_allocation_and_system_call_fails_in_turn(bed, host, rules, error):
     env = {"LD_PRELOAD": JOBS / "libucxfix-failing.so", "UCXFIX_RULES": rules.parent,
-           "UCX_TLS": "TCP, self", "UCX_NET_DEVICES": "eth0,ETH0", "UCXFIX_PEERS": "b",
+           "UCX_TLS": "tcp,SELF", "UCX_NET_DEVICES": "eth0,ETH0", "UCXFIX_PEERS": "b",
            "UCXFIX_LOG_FILE": "log", "FAIL_ERRNO": error}
     whole = host.run(PEER, env={**env, "FAIL_CALL": 0}).text
     own = outcome(host.run(PEER, env={**env, "UCXFIX_MODE": "off"}).text)
@@ -40,8 +40,8 @@ def test_each_allocation_and_system_call_fails_in_turn(bed, host, rules, error):
     script = f'for n in $(seq {len(calls)}); do echo "RUN $n"; FAIL_CALL=$n {PEER}; done'
     runs = host.run("sh", "-c", script, env=env, seconds=300).text.split("RUN ")[1:]
     assert len(runs) == len(calls) > 100
-    for call, text in zip(calls, runs):
-        assert "SECONDS" in text and outcome(text) in (outcome(whole), own), f"{call} {text[:600]}"
+    assert not [(number, call) for number, (call, text) in enumerate(zip(calls, runs), 1)
+                if "SECONDS" not in text or outcome(text) not in (outcome(whole), own)]
 
 
 def test_every_call_that_can_fail_is_among_those_failed():
@@ -50,8 +50,8 @@ def test_every_call_that_can_fail_is_among_those_failed():
                                                 + "/../jobs/failing_calls.c").read(), re.MULTILINE)
     cannot_fail_or_are_libcs = (
         r"_.*|str.*|stp.*|mem(c|m|r|s|p).*|.*printf|inet_.*|dl[^o].*|sig.*|get(e?uid|pid|env|auxval)|"
-        "pthread_[^c].*|free.*|close|fclose|qsort|sysconf|nanosleep|clock_gettime|uselocale|"
-        "environ|program_.*|getaddrinfo|atexit")
+        "pthread_[^c].*|free.*|munmap|close|fclose|qsort|sysconf|nanosleep|clock_gettime|uselocale|"
+        "environ|getaddrinfo|atexit")
     names = set(re.findall(r" [Uw] (\w+)", imports)) - set(wrapped)
     assert not [name for name in names if not re.fullmatch(cannot_fail_or_are_libcs, name)]
 

@@ -9,6 +9,11 @@ from bed import JOBS, PEER, PORTS, release, said, shim
 A = "10.1.0.1"
 
 
+def steady():
+    """On 1.12 and 1.13, bare listeners with two devices fail by the order of /sys/class/net."""
+    return {"UCX_CM_USE_ALL_DEVICES": "n"} if release() in (12, 13) else {}
+
+
 def changed_keys(host, *words, env=None):
     return {key for key, s in host.plan(*words, env=env)["settings"].items() if s["rules"]}
 
@@ -40,7 +45,7 @@ def test_peer_in_a_local_container(bed, host, hint):
     box.sh("ip route add default via 172.17.0.1")
     host.settle()
     bridging = {"UCX_TCP_BRIDGE_ENABLE": "y"} if release() >= 16 else {}
-    bed.spares(host, box, "172.17.0.1", a_env={**hint, **bridging})
+    bed.spares(host, box, "172.17.0.1", env=steady(), a_env={**hint, **bridging})
 
 
 @pytest.mark.parametrize("hint", [{}, {"UCXFIX_PEERS": "b"}])
@@ -113,9 +118,20 @@ def test_only_one_side_has_the_shim(bed, pair, dial, side, same_host):
     a.settle()
     b.settle()
     b = a if same_host else b
-    bare = bed.job(a, b, dial)
-    job = bed.job(a, b, dial, **{side: shim({"UCXFIX_PEERS": "10.1.0.0/24"})})
+    bare = bed.job(a, b, dial, env=steady())
+    job = bed.job(a, b, dial, env=steady(), **{side: shim({"UCXFIX_PEERS": "10.1.0.0/24"})})
     assert job.ok and not job.said and job.transports == bare.transports, job
+
+
+@pytest.mark.parametrize("network", ["10.1.0.1", "10.2.0.1"])
+def test_only_the_dask_worker_knows_the_network(bed, pair, network):
+    a, b = pair
+    bed.wire(a, "eth1", "10.2.0.1/24", b, "eth1", "10.2.0.2/24")
+    a.settle()
+    b.settle()
+    job = bed.job(a, b, network, env=shim(), a_words=["dask", "scheduler"],
+                  b_words=["dask", "worker", f"ucx://{network}:8786"])
+    assert job.ok and not job.said, job
 
 
 @pytest.mark.plain

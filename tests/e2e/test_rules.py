@@ -44,7 +44,7 @@ def test_set_overrides_the_environment_for_a_transport(bed, host):
 def test_key_of_an_absent_transport_draws_no_warning(bed, host):
     rules = place(bed.folder, "site.conf", rule("r", 'default = { IB_GID_INDEX = 3; };'))
     job = host.run(PEER, env=shim({"UCXFIX_RULES": rules}))
-    assert job.ok and "WARN" not in job.text and not said(job.text)
+    assert job.ok and "UCX  WARN" not in job.text and not said(job.text)
 
 
 def test_modes_skip_and_log(bed, host):

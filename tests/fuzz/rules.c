@@ -23,7 +23,11 @@ void fuzz(struct input input)
     current = input;
     if (libconfig_load())
         abort();
-    const struct node *root = prescan("file", load, &scanned, &rules.problems) ? libconfig_parse(&scanned, &rules.problems) : NULL;
+    const struct node *root = prescan("file", load, &scanned, &rules.problems)
+                                  ? libconfig_parse(&scanned, &rules.problems)
+                                  : NULL;
     if (root && ruleset_add(&rules, root, false))
-        decide_on(NULL, &rules, split("UCX_TLS=rc,sm UCXFIX_PROFILE=gpu-affinity CUDA_VISIBLE_DEVICES=0", " "), (strings){0});
+        decide_on(NULL, &rules,
+                  split("UCX_TLS=rc,sm UCXFIX_PROFILE=gpu-affinity CUDA_VISIBLE_DEVICES=0", " "),
+                  (strings){0});
 }

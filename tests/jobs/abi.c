@@ -5,7 +5,8 @@
 #include "ucx/abi.h"
 
 #define SAME(ours, theirs) _Static_assert((long)(ours) == (long)(theirs), #theirs)
-#define AT(type, member, their_type, theirs) SAME(offsetof(struct type, member), offsetof(their_type, theirs))
+#define AT(type, member, their_type, theirs)                                                       \
+    SAME(offsetof(struct type, member), offsetof(their_type, theirs))
 
 SAME(sizeof(ucx_status), sizeof(ucs_status_t));
 SAME(UCX_UNSUPPORTED, UCS_ERR_UNSUPPORTED);

@@ -13,7 +13,8 @@ static PyObject *start(PyObject *module, PyObject *arguments)
     size_t size;
     if (!PyArg_ParseTuple(arguments, "|s", &tls))
         return NULL;
-    if (ucp_config_read(NULL, NULL, &config) != UCS_OK || (tls && ucp_config_modify(config, "TLS", tls) != UCS_OK) ||
+    if (ucp_config_read(NULL, NULL, &config) != UCS_OK ||
+        (tls && ucp_config_modify(config, "TLS", tls) != UCS_OK) ||
         ucp_init_version(1, 9, &params, config, &context) != UCS_OK ||
         ucp_worker_create(context, &(ucp_worker_params_t){0}, &worker) != UCS_OK)
         return PyErr_Format(PyExc_RuntimeError, "UCX did not start");

@@ -29,6 +29,7 @@ static int fails(const char *name)
 /* clang-format off */
 WRAP(malloc, 0)
 WRAP(calloc, 0)
+WRAP(mmap, -1)
 WRAP(realpath, 0)
 WRAP(open_memstream, 0)
 WRAP(dlopen, 0)

@@ -14,7 +14,8 @@
 
 enum { THREADS = 64, FORKS = 8, SMALL_STACK = 64 << 10, ENDPOINTS = 10000 };
 
-static const ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_TAG};
+static const ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES,
+                                    .features = UCP_FEATURE_TAG};
 
 static void check(int holds, const char *what)
 {
@@ -137,11 +138,13 @@ static void traces(void)
         descriptors++;
     while (environ[variables])
         variables++;
-    printf("TRACE locale %d descriptors %d variables %d\n", uselocale(0) == own, descriptors, variables);
+    printf("TRACE locale %d descriptors %d variables %d\n", uselocale(0) == own, descriptors,
+           variables);
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
     for (int number = 1; number < 32; number++)
         if (sigaction(number, NULL, &action) == 0)
-            printf("TRACE signal %d %d %d\n", number, action.sa_handler == SIG_DFL, sigismember(&blocked, number));
+            printf("TRACE signal %d %d %d\n", number, action.sa_handler == SIG_DFL,
+                   sigismember(&blocked, number));
 }
 
 /* UCX itself cannot start like this; the point is that the shim lets it try. */
@@ -164,7 +167,8 @@ static void endpoints(void)
     check(ucp_worker_get_address(worker, &address, &size) == UCS_OK, "address");
     for (int i = 0; i < ENDPOINTS; i++) {
         ucp_ep_h ep;
-        ucp_ep_params_t to_self = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS, .address = address};
+        ucp_ep_params_t to_self = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS,
+                                   .address = address};
         check(ucp_ep_create(worker, &to_self, &ep) == UCS_OK, "endpoint");
         if (i % 2)
             ucp_ep_close_nb(ep, UCP_EP_CLOSE_MODE_FLUSH);
@@ -193,10 +197,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"null", null_config}, {"twice", twice},     {"contexts", contexts},
-                  {"fork", forked},      {"threads", threads}, {"stack", small_stack},
-                  {"traces", traces},    {"memory", memory},   {"endpoints", endpoints},
-                  {"no-descriptors", no_descriptors}};
+    } scenes[] = {{"null", null_config},    {"twice", twice},
+                  {"contexts", contexts},   {"fork", forked},
+                  {"threads", threads},     {"stack", small_stack},
+                  {"traces", traces},       {"memory", memory},
+                  {"endpoints", endpoints}, {"no-descriptors", no_descriptors}};
     setvbuf(stdout, NULL, _IOLBF, 0);
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) == 0) {

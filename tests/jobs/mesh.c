@@ -15,7 +15,7 @@ enum { MAX_RANKS = 64 };
 static struct {
     atomic_int published, finished;
     char addresses[MAX_RANKS][2048];
-} *board;
+} * board;
 
 static void check(ucs_status_t status, const char *what)
 {

@@ -11,7 +11,8 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    int *out = calloc((size_t)size * BLOCK, sizeof *out), *in = calloc((size_t)size * BLOCK, sizeof *in);
+    int *out = calloc((size_t)size * BLOCK, sizeof *out),
+        *in = calloc((size_t)size * BLOCK, sizeof *in);
     for (int i = 0; i < size * BLOCK; i++)
         out[i] = rank + i % BLOCK;
     MPI_Alltoall(out, BLOCK, MPI_INT, in, BLOCK, MPI_INT, MPI_COMM_WORLD);

@@ -14,7 +14,8 @@ CHECK(text, globs_agree_with_fnmatch)
             pattern = format("%s%s", pattern, pieces[rand_r(&seed) % 8]);
         for (int i = rand_r(&seed) % 5; i > 0; i--)
             text = format("%s%s", text, pieces[rand_r(&seed) % 3]);
-        cr_assert_eq(glob_matches(pattern, text), fnmatch(pattern, text, 0) == 0, "%s %s", pattern, text);
+        cr_assert_eq(glob_matches(pattern, text), fnmatch(pattern, text, 0) == 0, "%s %s", pattern,
+                     text);
     }
 }
 
@@ -41,7 +42,8 @@ CHECK(text, a_tie_is_no_near_miss)
 CHECK(hostlist, counts_without_expanding)
 {
     long total;
-    cr_assert_str_eq(join(hostlist_sample("gpu[08-10,15],login", 9, &total), " "), "gpu08 gpu09 gpu10 gpu15 login");
+    cr_assert_str_eq(join(hostlist_sample("gpu[08-10,15],login", 9, &total), " "),
+                     "gpu08 gpu09 gpu10 gpu15 login");
     cr_assert_str_eq(join(hostlist_sample("r[1-2]n[1-500000]x", 2, &total), " "), "r1n1x r1n2x");
     cr_assert_eq(total, 1000000);
     cr_assert_eq(hostlist_sample("n[5-1],m[1", 9, &total).count, 0);

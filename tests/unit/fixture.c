@@ -6,7 +6,8 @@
 
 #define PLAIN_NODE                                                                                 \
     "host name=gpu07.example addresses_known=yes\n"                                                \
-    "limits dev_shm=1000000000 somaxconn=128 open_files=4096 memlock=65536 memlock_hard=1000000000\n" \
+    "limits dev_shm=1000000000 somaxconn=128 open_files=4096 memlock=65536 "                       \
+    "memlock_hard=1000000000\n"                                                                    \
     "netdev name=docker0 index=4 kind=bridge link_type=1 up=yes addresses=172.17.0.1/16\n"         \
     "netdev name=eth0 index=2 bus=pci link_type=1 up=yes speed=1000 addresses=10.1.0.7/24\n"       \
     "netdev name=lo index=1 link_type=772 up=yes addresses=127.0.0.1/8\n"                          \
@@ -16,8 +17,10 @@ const char plain_node[] = PLAIN_NODE;
 const char cluster_node[] = PLAIN_NODE
     "netdev name=ib0 index=3 bus=pci link_type=32 up=yes speed=100000 addresses=10.2.0.7/16\n"
     "route to=10.2.0.0/16 device=3 table=254\n"
-    "port name=mlx5_0:1 driver=mlx5_core state=ACTIVE link_layer=InfiniBand has_gid=yes accessible=yes netdev=ib0\n"
-    "port name=mlx5_1:1 driver=mlx5_core state=DOWN link_layer=InfiniBand has_gid=yes accessible=yes\n";
+    "port name=mlx5_0:1 driver=mlx5_core state=ACTIVE link_layer=InfiniBand has_gid=yes "
+    "accessible=yes netdev=ib0\n"
+    "port name=mlx5_1:1 driver=mlx5_core state=DOWN link_layer=InfiniBand has_gid=yes "
+    "accessible=yes\n";
 
 void run_in_arena(void (*body)(void *))
 {
@@ -46,11 +49,13 @@ struct session *play(struct scene scene)
 {
     struct session *session = NEW(struct session);
     strings env = split(scene.env, "|");
-    const char *text = format("ucxfix-snapshot 1\n%sucx version=%s\nend\n", scene.node ?: plain_node, scene.version ?: "1.17.0");
+    const char *text = format("ucxfix-snapshot 1\n%sucx version=%s\nend\n",
+                              scene.node ?: plain_node, scene.version ?: "1.17.0");
     cr_assert_null(snapshot_parse(text, &session->host, &session->offer));
     session->rules = load_rules(scene.rules);
     session->options = options_read(env, session->rules);
-    session->launch = (struct launch){.env = env, .command = split(scene.command, " "), .is_elsewhere = true};
+    session->launch =
+        (struct launch){.env = env, .command = split(scene.command, " "), .is_elsewhere = true};
     session->sources = (struct setting_sources){.env = env, .env_at_read = env};
     job_gather(&session->job, &session->launch, &session->host);
     offer_assume(&session->offer, &session->host);

@@ -8,13 +8,17 @@ CHECK(jobs, launchers)
         long size, local_size;
     } cases[] = {
         {"", "none", PEERS_UNKNOWN, UNKNOWN, UNKNOWN},
-        {"OMPI_COMM_WORLD_SIZE=4|OMPI_COMM_WORLD_LOCAL_SIZE=4|SLURM_JOB_NODELIST=n[1-9]", "openmpi", PEERS_LOCAL, 4, 4},
+        {"OMPI_COMM_WORLD_SIZE=4|OMPI_COMM_WORLD_LOCAL_SIZE=4|SLURM_JOB_NODELIST=n[1-9]", "openmpi",
+         PEERS_LOCAL, 4, 4},
         {"PMI_SIZE=8|MPI_LOCALNRANKS=4", "hydra", PEERS_REMOTE, 8, 4},
-        {"SLURM_STEP_NUM_TASKS=7|SLURM_STEP_TASKS_PER_NODE=2(x3),1|SLURM_NODEID=3", "slurm", PEERS_REMOTE, 7, 1},
-        {"SLURM_STEP_NUM_TASKS=2|SLURM_STEP_NODELIST=gpu07|SLURM_JOB_NODELIST=gpu[01-09]", "slurm", PEERS_LOCAL, 2, 2},
+        {"SLURM_STEP_NUM_TASKS=7|SLURM_STEP_TASKS_PER_NODE=2(x3),1|SLURM_NODEID=3", "slurm",
+         PEERS_REMOTE, 7, 1},
+        {"SLURM_STEP_NUM_TASKS=2|SLURM_STEP_NODELIST=gpu07|SLURM_JOB_NODELIST=gpu[01-09]", "slurm",
+         PEERS_LOCAL, 2, 2},
         {"FLUX_JOB_SIZE=6|FLUX_JOB_NNODES=2|SLURM_STEP_NUM_TASKS=2", "flux", PEERS_REMOTE, 6, 3},
         {"LSB_MCPU_HOSTS=gpu07 4 10.1.0.9 2", "lsf", PEERS_REMOTE, 6, 4},
-        {"WORLD_SIZE=8|LOCAL_WORLD_SIZE=8|MASTER_ADDR=10.1.0.9|SLURM_STEP_NUM_TASKS=1", "torchrun", PEERS_LOCAL, 8, 8},
+        {"WORLD_SIZE=8|LOCAL_WORLD_SIZE=8|MASTER_ADDR=10.1.0.9|SLURM_STEP_NUM_TASKS=1", "torchrun",
+         PEERS_LOCAL, 8, 8},
         {"PMI_SIZE=many|MPI_LOCALNRANKS=-1", "hydra", PEERS_UNKNOWN, UNKNOWN, UNKNOWN},
         {"PMI_SIZE=8|MPI_LOCALNRANKS=4|UCXFIX_PEERS=local", "hydra", PEERS_LOCAL, 8, 4},
     };
@@ -22,7 +26,8 @@ CHECK(jobs, launchers)
         const struct job *job = &play((struct scene){.env = expected->env})->job;
         cr_expect(equal(job->launcher, expected->launcher) && job->locality == expected->locality &&
                       job->size == expected->size && job->local_size == expected->local_size,
-                  "%s: %s %d %ld %ld", expected->env, job->launcher, job->locality, job->size, job->local_size);
+                  "%s: %s %d %ld %ld", expected->env, job->launcher, job->locality, job->size,
+                  job->local_size);
     }
 }
 
@@ -31,7 +36,10 @@ CHECK(jobs, pbs_node_file)
     FILE *file = tmpfile();
     fputs("gpu07\r\ngpu07\r\n10.2.0.9\r\n", file);
     fflush(file);
-    const struct job *job = &play((struct scene){cluster_node, .env = format("PBS_NODEFILE=/proc/self/fd/%d", fileno(file))})->job;
+    const struct job *job =
+        &play((struct scene){cluster_node,
+                             .env = format("PBS_NODEFILE=/proc/self/fd/%d", fileno(file))})
+             ->job;
     cr_assert(job->locality == PEERS_REMOTE && job->size == 3 && job->local_size == 2);
     cr_assert_str_eq(join(job->network, ","), "ib0");
     fclose(file);
@@ -44,17 +52,22 @@ CHECK(jobs, dask_command_lines)
         enum locality locality;
     } cases[] = {
         {"dask-cuda-worker ucx://10.2.0.1:8786", "SLURM_JOB_NODELIST=gpu07", "ib0", PEERS_REMOTE},
-        {"python3 -m dask worker --dashboard-address 10.2.0.7:1 10.1.0.1:8786", "", "eth0", PEERS_REMOTE},
+        {"python3 -m dask worker --dashboard-address 10.2.0.7:1 10.1.0.1:8786", "", "eth0",
+         PEERS_REMOTE},
         {"dask worker --interface eth0 --interface=ib7", "", "ib0", PEERS_UNKNOWN},
         {"dask worker", "DASK_SCHEDULER_ADDRESS=ucx://10.1.0.1:1", "eth0", PEERS_REMOTE},
         {"dask worker ucx://127.0.0.1:8786", "PMI_SIZE=1|MPI_LOCALNRANKS=1", "", PEERS_UNKNOWN},
         {"dask scheduler --host 10.2.0.7", "", "ib0", PEERS_UNKNOWN},
-        {"dask scheduler --host 0.0.0.0", "DASK_SCHEDULER_ADDRESS=ucx://10.1.0.1:1", "", PEERS_UNKNOWN},
+        {"dask scheduler --host 0.0.0.0", "DASK_SCHEDULER_ADDRESS=ucx://10.1.0.1:1", "",
+         PEERS_UNKNOWN},
         {"wget --interface eth0", "", "", PEERS_UNKNOWN},
     };
     EACH_ROW (expected, cases) {
-        const struct job *job = &play((struct scene){cluster_node, .env = expected->env, .command = expected->command})->job;
-        cr_expect(equal(join(job->network, ","), expected->network) && job->locality == expected->locality,
+        const struct job *job =
+            &play((struct scene){cluster_node, .env = expected->env, .command = expected->command})
+                 ->job;
+        cr_expect(equal(join(job->network, ","), expected->network) &&
+                      job->locality == expected->locality,
                   "%s: %s %d", expected->command, join(job->network, ","), job->locality);
     }
 }

@@ -4,10 +4,15 @@
 
 #include "fixture.h"
 
-#define TRANSPORTS "tcp sm shm self posix sysv cma rc ud dc rc_verbs ib cuda cuda_copy sockcm rdmacm all bogus"
-#define DEVICES "eth0 eth1 ib0 ib1 lo docker0 mlx5_0 mlx5_0:1 mlx5_1:1 mlx4_0:1 eth* @rdma @uplink 10.2.0.0/16 all"
+#define TRANSPORTS                                                                                 \
+    "tcp sm shm self posix sysv cma rc ud dc rc_verbs ib cuda cuda_copy sockcm rdmacm all bogus"
+#define DEVICES                                                                                    \
+    "eth0 eth1 ib0 ib1 lo docker0 mlx5_0 mlx5_0:1 mlx5_1:1 mlx4_0:1 eth* @rdma @uplink "           \
+    "10.2.0.0/16 all"
 #define MANAGERS "tcp rdmacm sockcm bogus"
-#define JOBS "A=1 UCXFIX_PEERS=10.1.0.9 UCXFIX_PEERS=local PMI_SIZE=4|MPI_LOCALNRANKS=4 PMI_SIZE=4|MPI_LOCALNRANKS=2"
+#define JOBS                                                                                       \
+    "A=1 UCXFIX_PEERS=10.1.0.9 UCXFIX_PEERS=local PMI_SIZE=4|MPI_LOCALNRANKS=4 "                   \
+    "PMI_SIZE=4|MPI_LOCALNRANKS=2"
 
 static unsigned seed = 20240229;
 
@@ -29,21 +34,24 @@ static const char *mistyped(const char *clean)
 {
     const char *text = join(split(clean, ","), pick(",/, /;/ / , ", "/"));
     const char *quote = pick("\"/'/ /\r", "/");
-    return format("%s%s%s", quote, rand_r(&seed) % 2 && !strchr(text, '/') ? upper(text) : text, quote);
+    return format("%s%s%s", quote, rand_r(&seed) % 2 && !strchr(text, '/') ? upper(text) : text,
+                  quote);
 }
 
 static const char *random_settings(void)
 {
     const char *tls = format("%s%s", rand_r(&seed) % 5 ? "" : "^", join(some(TRANSPORTS), ","));
     const char *devices = format("%s%s", rand_r(&seed) % 5 ? "" : "^", join(some(DEVICES), ","));
-    return format("%s|UCX_%s=%s|UCX_%s=%s|UCX_%s=%s", pick(JOBS, " "), rand_r(&seed) % 4 ? KEY_TLS : "HOME", tls,
-                  rand_r(&seed) % 3 ? KEY_DEVICES : "DIR", devices, rand_r(&seed) % 3 ? "ROOT" : KEY_MANAGERS,
-                  join(some(MANAGERS), ","));
+    return format("%s|UCX_%s=%s|UCX_%s=%s|UCX_%s=%s", pick(JOBS, " "),
+                  rand_r(&seed) % 4 ? KEY_TLS : "HOME", tls,
+                  rand_r(&seed) % 3 ? KEY_DEVICES : "DIR", devices,
+                  rand_r(&seed) % 3 ? "ROOT" : KEY_MANAGERS, join(some(MANAGERS), ","));
 }
 
 static struct scene random_scene(const char *env)
 {
-    return (struct scene){rand_r(&seed) % 2 ? cluster_node : plain_node, pick("1.9 1.13 1.17 1.22", " "), env};
+    return (struct scene){rand_r(&seed) % 2 ? cluster_node : plain_node,
+                          pick("1.9 1.13 1.17 1.22", " "), env};
 }
 
 static const char *changes(const struct session *session)
@@ -62,7 +70,8 @@ CHECK(properties, a_repair_is_idempotent)
         const char *first = changes(play(scene)), *env = scene.env;
         scene.env = format("%s|%s", first, env);
         cr_assert_str_empty(changes(play(scene)), "%s on %s, %s: %s, then %s", env, scene.version,
-                            scene.node == plain_node ? "plain" : "cluster", first, changes(play(scene)));
+                            scene.node == plain_node ? "plain" : "cluster", first,
+                            changes(play(scene)));
     }
 }
 
@@ -71,7 +80,8 @@ CHECK(properties, a_mistyped_list_gives_what_the_clean_one_does)
     for (int round = 0; round < 500; round++) {
         bool is_tls = round % 2;
         const char *key = is_tls ? KEY_TLS : KEY_DEVICES;
-        const char *clean = join(some(is_tls ? "tcp sm self rc cuda_copy" : "eth0 lo eth* @uplink"), ",");
+        const char *clean =
+            join(some(is_tls ? "tcp sm self rc cuda_copy" : "eth0 lo eth* @uplink"), ",");
         struct scene scene = random_scene(format("UCX_%s=%s", key, clean));
         const char *expected = outcome(scene, key);
         scene.env = format("UCX_%s=%s", key, mistyped(clean));
@@ -82,8 +92,11 @@ CHECK(properties, a_mistyped_list_gives_what_the_clean_one_does)
 CHECK(properties, a_workable_value_is_untouched)
 {
     for (int round = 0; round < 500; round++) {
-        strings tls = some("sm shm self posix cma rc ud dc ib cuda cuda_copy sockcm"), devices = some("eth1 ib0 ib1 mlx5_0:1 mlx4_0:1");
-        const char *env = format("PMI_SIZE=4|MPI_LOCALNRANKS=2|UCX_TLS=%s,tcp|UCX_NET_DEVICES=eth0,%s", join(tls, ","), join(devices, ","));
+        strings tls = some("sm shm self posix cma rc ud dc ib cuda cuda_copy sockcm"),
+                devices = some("eth1 ib0 ib1 mlx5_0:1 mlx4_0:1");
+        const char *env =
+            format("PMI_SIZE=4|MPI_LOCALNRANKS=2|UCX_TLS=%s,tcp|UCX_NET_DEVICES=eth0,%s",
+                   join(tls, ","), join(devices, ","));
         cr_assert_str_empty(changes(play(random_scene(env))), "%s", env);
     }
 }
@@ -96,8 +109,10 @@ static void start_ucx_with(const struct libucp *lib, const struct session *sessi
     cr_assert_eq(lib->config_modify(config, "WARN_INVALID_CONFIG", "n"), UCX_OK);
     EACH (setting, session->state.settings)
         if ((*setting)->key && (*setting)->key->scope == SCOPE_CONTEXT)
-            cr_assert_eq(lib->config_modify(config, (*setting)->name, (*setting)->value), UCX_OK, "%s", env);
-    cr_assert_eq(lib->init(1, OLDEST_RELEASE, &params, config, &context), UCX_OK, "%s gave %s", env, changes(session));
+            cr_assert_eq(lib->config_modify(config, (*setting)->name, (*setting)->value), UCX_OK,
+                         "%s", env);
+    cr_assert_eq(lib->init(1, OLDEST_RELEASE, &params, config, &context), UCX_OK, "%s gave %s", env,
+                 changes(session));
     lib->cleanup(context);
     lib->config_release(config);
 }
@@ -131,10 +146,12 @@ CHECK(properties, the_model_of_values_agrees_with_real_ucx)
     EACH (group, schema.groups) {
         EACH (key, group->keys) {
             const char *syntax = key_syntax(key);
-            cr_expect(!*key->fallback || syntax_accepts(syntax, key->fallback), "%s=%s", key->name, key->fallback);
+            cr_expect(!*key->fallback || syntax_accepts(syntax, key->fallback), "%s=%s", key->name,
+                      key->fallback);
             EACH (value, values)
                 if (among(syntax, "y|n yes|no|try size number"))
-                    cr_expect_eq(syntax_accepts(syntax, *value), key_accepts(key, *value), "%s=%s", key->name, *value);
+                    cr_expect_eq(syntax_accepts(syntax, *value), key_accepts(key, *value), "%s=%s",
+                                 key->name, *value);
         }
     }
 }

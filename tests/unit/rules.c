@@ -26,9 +26,11 @@ CHECK(rules, conditions)
         {"job_size = \"unknown\";", true},
     };
     EACH_ROW (row, cases) {
-        struct scene scene = {.env = "SITE=east|UCX_TLS=tcp,sm|UCXFIX_PROFILE=local-shm",
-                              .command = "/usr/bin/python3 -u train.py",
-                              .rules = format("{ name = \"r\"; when = { %s }; set = { ZCOPY_THRESH = 1; }; }", row->when)};
+        struct scene scene = {
+            .env = "SITE=east|UCX_TLS=tcp,sm|UCXFIX_PROFILE=local-shm",
+            .command = "/usr/bin/python3 -u train.py",
+            .rules =
+                format("{ name = \"r\"; when = { %s }; set = { ZCOPY_THRESH = 1; }; }", row->when)};
         cr_expect_eq(equal(outcome(scene, "ZCOPY_THRESH"), "1"), row->holds, "%s", row->when);
     }
 }
@@ -49,26 +51,33 @@ CHECK(rules, actions)
         {"", "remove = { TLS = \"sm\"; }", "TLS", "^sm"},
         {"", "remove = { TLS = \"ib,sm\"; }", "TLS", "self,sockcm,tcp", "1.9"},
         {"", "remove = { NET_DEVICES = \"ib*,@rdma\"; }", "NET_DEVICES", "eth0,lo"},
-        {"", "default = { NET_DEVICES = \"@rdma,10.2.0.0/16,lo\"; }", "NET_DEVICES", "mlx5_0:1,ib0,lo"},
-        {"", "default = { NET_DEVICES = \"^@host-only,mlx*\"; }", "NET_DEVICES", "eth0,ib0,lo", "1.15"},
+        {"", "default = { NET_DEVICES = \"@rdma,10.2.0.0/16,lo\"; }", "NET_DEVICES",
+         "mlx5_0:1,ib0,lo"},
+        {"", "default = { NET_DEVICES = \"^@host-only,mlx*\"; }", "NET_DEVICES", "eth0,ib0,lo",
+         "1.15"},
         {"", "default = { NET_DEVICES = \"10.99.0.0/16,lo\"; }", "NET_DEVICES", "lo,eth0,ib0"},
-        {"UCX_NET_DEVICES=^eth0", "add = { NET_DEVICES = \"eth0\"; }", "NET_DEVICES", "mlx5_0:1,ib0,lo,eth0", "1.22"},
+        {"UCX_NET_DEVICES=^eth0", "add = { NET_DEVICES = \"eth0\"; }", "NET_DEVICES",
+         "mlx5_0:1,ib0,lo,eth0", "1.22"},
         {"", "add = { NET_DEVICES = \"docker0\"; }", "NET_DEVICES", "all", "1.15"},
         {"", "set = { TCP_NODELAY = false; }", "TCP_NODELAY", "n"},
         {"", "set = { TCP_NODELAY = \"perhaps\"; }", "TCP_NODELAY", "y"},
-        {"UCX_MM_ERROR_HANDLING=n", "default = { POSIX_ERROR_HANDLING = true; }", "POSIX_ERROR_HANDLING", "n"},
-        {"", "remove = { SOCKADDR_TLS_PRIORITY = \"rdmacm\"; }", "SOCKADDR_TLS_PRIORITY", "tcp,sockcm"},
+        {"UCX_MM_ERROR_HANDLING=n", "default = { POSIX_ERROR_HANDLING = true; }",
+         "POSIX_ERROR_HANDLING", "n"},
+        {"", "remove = { SOCKADDR_TLS_PRIORITY = \"rdmacm\"; }", "SOCKADDR_TLS_PRIORITY",
+         "tcp,sockcm"},
     };
     EACH_ROW (row, cases) {
         const char *rules = format("{ name = \"r\"; %s; }", row->action);
-        const char *value = outcome((struct scene){cluster_node, row->version, row->env, rules}, row->key);
+        const char *value =
+            outcome((struct scene){cluster_node, row->version, row->env, rules}, row->key);
         cr_expect_str_eq(value, row->expected, "%s on %s gave %s", row->action, row->env, value);
     }
 }
 
 CHECK(rules, a_rule_replaces_the_shipped_one_of_its_name)
 {
-    struct scene scene = {.env = "UCX_TLS=TCP", .rules = "{ name = \"spelling\"; warn = \"on {hostname}\"; }"};
+    struct scene scene = {.env = "UCX_TLS=TCP",
+                          .rules = "{ name = \"spelling\"; warn = \"on {hostname}\"; }"};
     const struct session *session = play(scene);
     cr_assert_str_eq(session_warnings(session).at[0], "on gpu07.example,gpu07 (rule spelling)");
     cr_assert_str_neq(setting_find(session->state.settings, "TLS")->steps.at[0].rule, "spelling");

@@ -1,0 +1,179 @@
+"""Speed and memory, as ratios within one run. Arguments choose benchmarks by name."""
+
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+import machines  # noqa: E402
+from bed import JOBS, PEER, PORTS, SHIM, Bed, shim, ucxfix  # noqa: E402
+
+A = "10.1.0.1"
+RELEASES = {"system": {}, "1.22": {"LD_LIBRARY_PATH": f"{os.environ['BENCH_UCX']}/lib"}}
+
+
+def report(what, figure, target, holds):
+    print(f"{what:<58}{figure:<34}{target:<14}{'ok' if holds else 'MISSED'}", flush=True)
+
+
+def in_turns(rounds, *measures):
+    """The median of each measure. They take turns, so that drift hits all alike."""
+    samples = [[] for _ in measures]
+    for turn in range(rounds):
+        for index in sorted(range(len(measures)), reverse=turn % 2):
+            samples[index].append(measures[index]())
+    return [statistics.median(values) for values in samples]
+
+
+def number(label, text):
+    found = re.search(rf"{label}\s+([\d.]+)", text)
+    assert found, text
+    return float(found[1])
+
+
+def start_time(host, env):
+    return lambda: number("SECONDS", host.run(PEER, env=env).text)
+
+
+def compare_start(host, what, limit, rounds):
+    for release, env in RELEASES.items():
+        bare, fixed = in_turns(rounds, start_time(host, env), start_time(host, shim(env)))
+        report(f"{what}, UCX {release}",
+               f"{fixed / bare:.2f}x ({bare * 1e3:.1f} -> {fixed * 1e3:.1f} ms)", f"<= {limit}x",
+               fixed / bare <= limit)
+
+
+def start(bed):
+    compare_start(bed.pair()[0], "start-up, plain host", 1.15, 201)
+
+
+def interfaces(bed):
+    host = bed.pair()[0]
+    host.dead_ends(40)
+    host.settle()
+    compare_start(host, "start-up, 40 dead-end interfaces", 0.6, 31)
+
+
+def site_rules(bed, count):
+    path = bed.folder / f"{count}.conf"
+    path.write_text("rules = (" + ",".join(
+        f'{{ name = "r{i}"; when = {{ hostname = "{"a*" if i % 2 else "x*"}"; ucx = ">=1.9"; }};'
+        f' set = {{ ZCOPY_THRESH = "{i + 1}K"; }}; add = {{ TLS = "tcp"; }}; }}'
+        for i in range(count)) + ");")
+    return shim({"UCXFIX_RULES": path})
+
+
+def rules(bed):
+    host = bed.pair()[0]
+    bare, few, many = in_turns(61, start_time(host, {}), start_time(host, site_rules(bed, 50)),
+                               start_time(host, site_rules(bed, 500)))
+    ratio = (many - bare) / (few - bare)
+    report("added start-up time, 500 rules against 50",
+           f"{ratio:.1f}x ({(few - bare) * 1e3:.1f} -> {(many - bare) * 1e3:.1f} ms)", "<= 10x",
+           ratio <= 10)
+
+
+def memory(bed):
+    host = bed.pair()[0]
+    bare = host.run(JOBS / "lifecycle", "memory", env={"UCX_TLS": "tcp,sm,self"}).text
+    for what, env in ("shipped rules", shim()), ("500 more rules", site_rules(bed, 500)):
+        text = host.run(JOBS / "lifecycle", "memory", env={**env, "UCX_TLS": "rc"}).text
+        heap = (number("HEAP", text) - number("HEAP", bare)) / 1024
+        private = number("RssAnon:", text) - number("RssAnon:", bare)
+        report(f"memory kept after init, {what}", f"{heap:.0f} KiB heap, {private:.0f} KiB private",
+               "< 1024 KiB", max(heap, private) < 1024)
+
+
+def perftest(bed):
+    a, b = bed.pair()
+
+    def run(env, words, column):
+        port = next(PORTS)
+        server = a.start("ucx_perftest", "-p", port, "-c", 0, env=env)
+        while f":{port} " not in a.sh("ss -ltn"):
+            time.sleep(0.01)
+        text = b.run("ucx_perftest", A, "-p", port, "-c", 1, "-f", *words.split(), env=env).text
+        server.finish()
+        return float(text.splitlines()[-1].split()[column])
+
+    for what, words, column in (("latency", "-t tag_lat -n 20000", 1),
+                                ("bandwidth", "-t tag_bw -s 1048576 -n 500 -w 20", 5)):
+        bare, again, fixed = in_turns(9, *(lambda env=env: run(env, words, column)
+                                           for env in ({}, {}, shim())))
+        noise = max(abs(again / bare - 1), 0.05)
+        report(f"ucx_perftest {what}, healthy job",
+               f"{fixed / bare:.2f}x (bare again: {again / bare:.2f}x)", "within noise",
+               abs(fixed / bare - 1) <= 2 * noise)
+
+
+def echo_time(bed, a, b, env, size, rounds):
+    timed = {**env, "PEER_TIMED_SIZE": size, "PEER_ROUNDS": rounds}
+    return lambda: number("SECONDS", bed.job(a, b, A, env=timed, seconds=120).text)
+
+
+def compare_echo(what, bare, fixed, least, rounds=7):
+    bare, fixed = in_turns(rounds, bare, fixed)
+    report(what, f"{bare / fixed:.1f}x ({bare * 5e5:.1f} -> {fixed * 5e5:.1f} us)", f">= {least}x",
+           bare / fixed >= least)
+
+
+def local_shm(bed):
+    host = bed.pair()[0]
+    for release, size, rounds, least in (("1.22", 8, 30000, 8), ("system", 10 << 20, 40, 1.5),
+                                         ("1.22", 10 << 20, 40, 1.5)):
+        env = RELEASES[release]
+        compare_echo(f"local-shm, {size} bytes, UCX {release}",
+                     echo_time(bed, host, host, env, size, rounds),
+                     echo_time(bed, host, host, shim({**env, "UCXFIX_PROFILE": "local-shm"}), size,
+                               rounds), least)
+
+
+def slow_nic(bed):
+    a, b = bed.pair()
+    bed.wire(a, "eth1", "10.2.0.1/24", b, "eth1", "10.2.0.2/24")
+    for host in a, b:
+        host.sh("tc qdisc add dev eth1 root tbf rate 200mbit burst 128k latency 100ms")
+        host.settle()
+    env = {**RELEASES["1.22"], "UCXFIX_PEERS": "10.1.0.0/24"}
+    compare_echo("second NIC of 200 Mb/s, 10 MiB, UCX 1.22", echo_time(bed, a, b, env, 10 << 20, 3),
+                 echo_time(bed, a, b, shim(env), 10 << 20, 20), 10, rounds=3)
+
+
+def idle(bed):
+    def instructions(library):
+        path = bed.folder / "preload.so"  # one name, since its length counts too
+        path.write_bytes(library.read_bytes())
+        done = subprocess.run(["valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null",
+                               "/bin/true"], capture_output=True, text=True,
+                              env={"PATH": os.environ["PATH"], "LD_PRELOAD": str(path)})
+        return number("Collected :", done.stderr)
+    empty, ours = instructions(JOBS / "empty.so"), instructions(SHIM)
+    report("instructions of /bin/true, against an empty preload",
+           f"{ours / empty:.3f}x ({empty:.0f} -> {ours:.0f})", "<= 1.05x", ours / empty <= 1.05)
+
+
+def fleet(bed):
+    machines.dgx1(bed.folder / "root")
+    text = ucxfix("snapshot", "--sysroot", bed.folder / "root").stdout
+    (bed.folder / "fleet").mkdir()
+    for node in range(10000):
+        (bed.folder / f"fleet/{node}").write_text(text.replace("name=node", f"name=n{node}"))
+    started = time.monotonic()
+    assert "10000 nodes" in ucxfix("fleet", bed.folder / "fleet").stdout
+    seconds = time.monotonic() - started
+    report("fleet of 10,000 DGX-1 snapshots", f"{seconds:.1f} s", "< 10 s", seconds < 10)
+
+
+for benchmark in start, interfaces, rules, memory, perftest, local_shm, slow_nic, idle, fleet:
+    if benchmark.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+        with tempfile.TemporaryDirectory() as folder:
+            made = Bed(Path(folder))
+            try:
+                benchmark(made)
+            finally:
+                made.close()
