@@ -1,0 +1,148 @@
+"""The RDMA faults, each failing on bare UCX and passing with the shim, and healthy jobs.
+
+Hosts a and b have rxe0 on eth0, and host plain has no RDMA; see the script `network`."""
+
+from guest import HERE
+from jobs import SMALL_POOLS, End
+
+ALL = []
+
+ON_ETH0, ON_ETH1, PLAIN_HOST = "10.1.0.1", "10.2.0.1", "10.1.0.2"
+TWO_NETWORKS = {"eth1": True}
+TWO_ADAPTERS = {"eth1": True, "rxe1": True}
+RC, SECOND_RC, TCP = "rc_verbs/rxe0:1", "rc_verbs/rxe1:1", "tcp/eth"
+ONLY_THE_PORT = {"UCX_NET_DEVICES": "rxe0:1"}
+MIXED_CLUSTER = {"UCXFIX_RULES": HERE.parents[1] / "examples/rdma-mixed-cluster.conf"}
+KIB, MIB = 1 << 10, 1 << 20
+
+NO_TRANSPORT = "no active messages transport"
+NOT_PRESENT = "not present during UCP initialization"
+TURNED_AWAY = "Connection reset|Destination is unreachable"
+CANNOT_REGISTER = r"ibv_reg_mr.*Cannot allocate memory"
+
+
+def case(function):
+    ALL.append(function)
+    return function
+
+
+def limited(soft, hard):
+    return {"server": End("a", memlock=f"{soft}:{hard}"),
+            "client": End("b", memlock=f"{soft}:{hard}")}
+
+
+@case
+def healthy_by_worker_address(bed):
+    bed.spares(RC)
+
+
+@case
+def healthy_listener(bed):
+    bed.spares(RC, dial=ON_ETH0)
+
+
+@case
+def device_without_its_port(bed):
+    env = {"UCX_NET_DEVICES": "rxe0"}
+    if bed.ucx.release < 21:
+        bed.cures(NO_TRANSPORT, RC, "needs the port after rxe0", env=env)
+    else:
+        bed.works(RC, env=env)
+
+
+@case
+def only_the_port_and_dialled_on_another_network(bed):
+    bed.cures(TURNED_AWAY, RC, env=ONLY_THE_PORT, dial=ON_ETH1, wiring=TWO_NETWORKS)
+
+
+@case
+def only_the_port_and_dialled_by_tcp(bed):
+    bed.cures(TURNED_AWAY, RC, env={**ONLY_THE_PORT, "UCX_SOCKADDR_TLS_PRIORITY": "tcp"},
+              dial=ON_ETH0)
+
+
+@case
+def server_lists_only_the_netdev(bed):
+    bed.cures(NOT_PRESENT, TCP, server=End("a", {"UCX_NET_DEVICES": "eth0"}), dial=ON_ETH0)
+
+
+@case
+def server_allows_only_tcp(bed):
+    bed.cures(NOT_PRESENT, TCP, server=End("a", {"UCX_TLS": "tcp"}), dial=ON_ETH0)
+
+
+@case
+def rdmacm_first_and_the_peer_has_no_rdma(bed):
+    bed.hangs(server=End("plain"), dial=PLAIN_HOST)
+    bed.works(TCP, server=End("plain"), dial=PLAIN_HOST, env=MIXED_CLUSTER)
+
+
+@case
+def mixed_cluster_rule_keeps_rc_where_both_have_rdma(bed):
+    job = bed.works(RC, dial=ON_ETH0, env=MIXED_CLUSTER)
+    assert "cm tcp" in job.text, f"the connection was not made by TCP:\n{job}"
+
+
+@case
+def rc_without_an_auxiliary_transport(bed):
+    bed.cures("no auxiliary transport", RC, "auxiliary", env={"UCX_TLS": "rc_verbs"})
+
+
+@case
+def rc_with_only_the_netdev(bed):
+    bed.cures("no usable transports", RC, "rxe0:1",
+              env={"UCX_TLS": "rc", "UCX_NET_DEVICES": "eth0"})
+
+
+@case
+def shm_listener(bed):
+    bed.cures(TURNED_AWAY, "sysv|posix", "shm,tcp", env={"UCX_TLS": "shm"}, client=End("a"),
+              dial=ON_ETH0)
+
+
+@case
+def locked_memory_64k(bed):
+    bed.cures(CANNOT_REGISTER, TCP, "ulimit -l", **limited(64 * KIB, 64 * KIB))
+
+
+@case
+def locked_memory_8m(bed):
+    bed.cures(CANNOT_REGISTER, TCP, "ulimit -l", **limited(8 * MIB, 8 * MIB))
+
+
+@case
+def locked_memory_32m(bed):
+    bed.cures(CANNOT_REGISTER, TCP, "ulimit -l", **limited(32 * MIB, 32 * MIB))
+
+
+@case
+def locked_memory_32m_with_queues_that_fit(bed):
+    bed.works(RC, env=SMALL_POOLS, **limited(32 * MIB, 32 * MIB))
+
+
+@case
+def locked_memory_64k_that_can_be_raised(bed):
+    bed.cures(CANNOT_REGISTER, RC, **limited(64 * KIB, "unlimited"))
+
+
+@case
+def locked_memory_8m_that_can_be_raised(bed):
+    bed.cures(CANNOT_REGISTER, RC, **limited(8 * MIB, 256 * MIB))
+
+
+@case
+def port_down(bed):
+    bed.cures(NO_TRANSPORT, TCP, "port is down.*slower", env=ONLY_THE_PORT,
+              wiring={**TWO_NETWORKS, "eth0": False})
+
+
+@case
+def port_down_beside_an_active_one(bed):
+    bed.cures(NO_TRANSPORT, SECOND_RC, "port is down", env=ONLY_THE_PORT,
+              wiring={**TWO_ADAPTERS, "eth0": False})
+
+
+@case
+def device_that_cannot_be_opened(bed):
+    bed.cures("failed to create .. QP", SECOND_RC, "cannot be opened",
+              env={"BROKEN_DEVICE": "rxe0"}, wiring=TWO_ADAPTERS)
