@@ -146,3 +146,9 @@ def port_down_beside_an_active_one(bed):
 def device_that_cannot_be_opened(bed):
     bed.cures("failed to create .. QP", SECOND_RC, "cannot be opened",
               env={"BROKEN_DEVICE": "rxe0"}, wiring=TWO_ADAPTERS)
+
+
+@case
+def only_one_port_and_dialled_through_the_other(bed):
+    bed.cures(TURNED_AWAY, SECOND_RC, env={"UCX_NET_DEVICES": "rxe1:1"}, dial=ON_ETH0,
+              wiring=TWO_ADAPTERS)
