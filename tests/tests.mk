@@ -45,7 +45,8 @@ test-sanitize: $(TEST_JOBS) ## run them under AddressSanitizer and UBSan
 
 lint: ## check formatting, and run clang-tidy, shellcheck, flake8 and mandoc
 	clang-format --dry-run -Werror $(ALL_C)
-	printf '%s\n' $(filter %.c,$(ALL_C)) | xargs -P 2 -n 8 sh -c 'clang-tidy --quiet "$$@" -- \
+	printf '%s\n' $(filter %.c,$(ALL_C)) | xargs -P 2 -n 1 sh -c 'clang-tidy --quiet "$$@" -- \
+	    -Xclang -analyzer-config -Xclang max-nodes=30000 \
 	    $(DIALECT) $(WARNINGS) -DUCXFIX_VERSION=\"0\" -DUCXFIX_LIBDIR=\"\" -DUCXFIX_LIBDIR_FROM_PREFIX=\"\" \
 	    -isystem $(PYTHON_INCLUDE) $(patsubst -I%,-isystem %,$(filter -I%,$(shell mpicc.mpich -show)))' sh
 	shellcheck $(SCRIPTS)

@@ -35,9 +35,11 @@ static bool take_name(const char **text, const char *stops, char name[IFNAMSIZ])
 
 static bool next_pair(const char **text, struct pair *pair)
 {
-    while (*text && **text)
-        if (take_name(text, "=", pair->alias) & take_name(text, ",", pair->real))
+    while (*text && **text) {
+        bool has_alias = take_name(text, "=", pair->alias);
+        if (take_name(text, ",", pair->real) && has_alias)
             return true;
+    }
     return false;
 }
 

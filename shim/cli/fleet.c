@@ -270,7 +270,7 @@ static strings files_in(strings paths)
 int verb_fleet(strings words)
 {
     static struct fleet fleet;
-    struct ruleset rules = {0};
+    static struct ruleset rules;
     bool json = false, all_read = true;
     const struct flag flags[] = {
         {"--json", NULL, "print the groups as JSON", .on = &json},

@@ -136,6 +136,16 @@ static bool wait_for(struct child *child, enum stage stage, double deadline)
     return child->end->stage >= stage;
 }
 
+/* Old releases wait for ever on a closed port, which plain TCP can tell from a firewall. */
+static bool port_is_closed(const struct end *end)
+{
+    struct timeval patience = {.tv_usec = 300000};
+    SCOPED_FD fd = hold_fd(socket(end->address.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    return fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
+           connect(fd, (const struct sockaddr *)&end->address, end->address_length) != 0 &&
+           errno == ECONNREFUSED;
+}
+
 struct trial {
     struct end *end; /* the one with the result, or the one that failed */
     const char *output;
@@ -166,7 +176,8 @@ static void print_likely_cause(struct trial trial, const char *title)
     const char *failure = trial.end->failure;
     const char *text = format("%s\n%s\n", trial.output, failure);
     if (strstr(failure, "out of time") && !trial.end->listens)
-        text = format("%sFAILED: Operation timed out\n", text);
+        text = format("%sFAILED: %s\n", text,
+                      port_is_closed(trial.end) ? "Connection refused" : "Operation timed out");
     reading_feed(reading, text, strlen(text));
     reading_finish(reading);
     print_wrapped(format("%s: ", title), RED, failure);

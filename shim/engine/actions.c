@@ -11,6 +11,10 @@ static const char *obstacle(const struct state *state, const char *name)
     const struct key *key = schema_find(&state->offer->schema, name);
     if (!key && state->offer->schema.complete)
         return format("UCX %s has no such key here", state->offer->version);
+    /* Those releases take it only from the environment, and warn of a variable that goes unused. */
+    if (state->offer->release < FIRST_WITH_CONF_TABLE && among(before(name, "_"), "IB RC UD DC") &&
+        enabled_now(state).rdma_devices.count == 0)
+        return "no RDMA device is enabled";
     return key && key_is_read_at_load(key) ? "UCX reads it when it is loaded, before any rule runs"
                                            : NULL;
 }
@@ -19,11 +23,12 @@ static const char *obstacle(const struct state *state, const char *name)
 static void report_obstacle(struct state *state, const char *name, const char *why)
 {
     struct schema well_known = schema_well_known(NEWEST_RELEASE);
-    bool exists = schema_find(&state->offer->schema, name);
+    const struct key *exists = schema_find(&state->offer->schema, name);
     const char *hint = exists || schema_find(&well_known, name)
                            ? ""
                            : suggestion(name, schema_names(&state->offer->schema));
-    note(state, exists || *hint ? LOG_WARN : LOG_INFO, "UCX_%s is not set: %s%s", name, why, hint);
+    note(state, (exists && key_is_read_at_load(exists)) || *hint ? LOG_WARN : LOG_INFO,
+         "UCX_%s is not set: %s%s", name, why, hint);
 }
 
 static const char *clean_value(struct state *state, const struct setting *setting,

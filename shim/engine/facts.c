@@ -4,7 +4,9 @@
 #include "engine/state.h"
 
 enum {
-    SHM_PER_WORKER = 4 * 1024 * 1024 + 300 * 1024, /* receive buffers and FIFO */
+    SHM_PER_WORKER = 4236 * 1024, /* receive buffers and FIFO */
+    SHM_LARGEST_SEGMENT = 4196 * 1024,
+    SHM_PEAK_PER_WORKER = 6184 * 1024, /* while it tries huge pages, at start-up */
     SYSV_SEGMENTS_PER_WORKER = 2,
     FILES_PER_DEVICE = 3,
     FILES_AT_START = 16,
@@ -95,9 +97,9 @@ static strings get_sysv_capacity(const struct state *state)
         return number(UNKNOWN);
     long workers = limits->sysv_segments / SYSV_SEGMENTS_PER_WORKER;
     long by_count = workers > INT32_MAX ? LONG_MAX : workers * SHM_PER_WORKER;
-    return number(limits->sysv_max < SHM_PER_WORKER - 256 * 1024 ? 0
-                  : by_count < limits->sysv_total                ? by_count
-                                                                 : limits->sysv_total);
+    return number(limits->sysv_max < SHM_LARGEST_SEGMENT ? 0
+                  : by_count < limits->sysv_total        ? by_count
+                                                         : limits->sysv_total);
 }
 
 /* Whether several uplinks share the top speed, and the job is not on a slower one. */
@@ -167,6 +169,7 @@ FACT(memlock, number(state->host->limits.memlock))
 FACT(memlock_hard, number(state->host->limits.memlock_hard))
 FACT(dev_shm, number(state->host->limits.dev_shm))
 FACT(shm_needed, number(at_least_one(state->job->local_size) * SHM_PER_WORKER))
+FACT(shm_peak, number(at_least_one(state->job->local_size) * SHM_PEAK_PER_WORKER))
 FACT(own_user_namespace, flag(state->host->limits.own_user_namespace))
 FACT(own_dev_shm, flag(state->host->limits.own_dev_shm))
 FACT(gpus, number((long)state->host->gpus.count))
@@ -218,6 +221,7 @@ const struct fact facts[] = {
     ROW(dev_shm, NUMBER),
     ROW(sysv_capacity, NUMBER),
     ROW(shm_needed, NUMBER),
+    ROW(shm_peak, NUMBER),
     ROW(own_user_namespace, FLAG),
     ROW(own_dev_shm, FLAG),
     ROW(gpus, NUMBER),

@@ -47,7 +47,7 @@ static void add_word(strings *words, const char *word, bool is_device)
     EACH (part, parts) {
         bool is_suffix = is_device ? !is_letter(**part) && **part != '@' && **part != '^'
                                    : equal_in_any_case(*part, "aux");
-        if (part > parts.at && is_suffix)
+        if (part > parts.at && is_suffix && words->count > 0)
             words->at[words->count - 1] = format("%s:%s", words->at[words->count - 1], *part);
         else if (!equal(*part, "-"))
             append(words, *part);

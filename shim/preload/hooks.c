@@ -37,13 +37,17 @@ static void *unsupported(void)
 HOOK(ucx_status, ucp_config_read, const char *prefix, const char *file, void **config)
 {
     const struct libucp *lib = LIBRARY_OF(NULL);
-    return lib ? shim_config_read(lib, prefix, file, config) : UCX_UNSUPPORTED;
+    if (!lib)
+        return UCX_UNSUPPORTED;
+    return shim_config_read(lib, prefix, file, config);
 }
 
 HOOK(ucx_status, ucp_config_modify, void *config, const char *name, const char *value)
 {
     const struct libucp *lib = LIBRARY_OF(config);
-    return lib ? shim_config_modify(lib, config, name, value) : UCX_UNSUPPORTED;
+    if (!lib)
+        return UCX_UNSUPPORTED;
+    return shim_config_modify(lib, config, name, value);
 }
 
 HOOK(void, ucp_config_release, void *config)
@@ -57,7 +61,9 @@ HOOK(ucx_status, ucp_init_version, unsigned major, unsigned minor, const struct 
      const void *config, void **context)
 {
     const struct libucp *lib = LIBRARY_OF(config);
-    return lib ? shim_init(lib, major, minor, params, config, context) : UCX_UNSUPPORTED;
+    if (!lib)
+        return UCX_UNSUPPORTED;
+    return shim_init(lib, major, minor, params, config, context);
 }
 
 HOOK(void, ucp_cleanup, void *context)
@@ -70,7 +76,9 @@ HOOK(void, ucp_cleanup, void *context)
 HOOK(ucx_status, ucp_worker_create, void *context, const void *params, void **worker)
 {
     const struct libucp *lib = LIBRARY_OF(context);
-    return lib ? shim_worker_create(lib, context, params, worker) : UCX_UNSUPPORTED;
+    if (!lib)
+        return UCX_UNSUPPORTED;
+    return shim_worker_create(lib, context, params, worker);
 }
 
 HOOK(void, ucp_worker_destroy, void *worker)
@@ -84,13 +92,17 @@ HOOK(ucx_status, ucp_listener_create, void *worker, const struct ucx_listener_pa
      void **listener)
 {
     const struct libucp *lib = LIBRARY_OF(worker);
-    return lib ? shim_listener_create(lib, worker, params, listener) : UCX_UNSUPPORTED;
+    if (!lib)
+        return UCX_UNSUPPORTED;
+    return shim_listener_create(lib, worker, params, listener);
 }
 
 HOOK(ucx_status, ucp_ep_create, void *worker, const struct ucx_ep_params *params, void **ep)
 {
     const struct libucp *lib = LIBRARY_OF(worker);
-    return lib ? shim_ep_create(lib, worker, params, ep) : UCX_UNSUPPORTED;
+    if (!lib)
+        return UCX_UNSUPPORTED;
+    return shim_ep_create(lib, worker, params, ep);
 }
 
 HOOK(void *, ucp_ep_close_nb, void *ep, unsigned mode)

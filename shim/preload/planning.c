@@ -209,7 +209,7 @@ bool plan_undo(struct config_notes *notes, const struct libucp *lib, void *confi
     bool had_changes = notes->applied.count > 0;
     while (notes->applied.count > 0) {
         const struct setting *setting = notes->applied.at[--notes->applied.count];
-        if (!setting_restore(setting, lib, config) && !setting_restore(setting, lib, config))
+        if (!setting_restore(setting, lib, config))
             log_line(LOG_WARN, "could not put back %s", setting->variable);
     }
     free(notes->planned_view);

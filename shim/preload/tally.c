@@ -10,10 +10,10 @@
 enum { MAX_GROUPS = 16 };
 
 static struct group {
-    char lanes[MAX_LANES_TEXT];
     const char *remark;
-    struct address example;
     long count;
+    char lanes[MAX_LANES_TEXT];
+    struct address example;
     bool same_host, several_peers, announced;
 } groups[MAX_GROUPS + 1]; /* the last takes all that do not fit */
 

@@ -16,7 +16,7 @@
 /* A variable is withheld from UCX by renaming it in its slot. */
 #define WITHHELD "UCXFIX_WITHHELD_"
 
-enum { FIRST_WITH_CONF_TABLE = 12, MAX_CONF_LINE = 190, MEMFD_CLOSE_ON_EXEC = 1 };
+enum { MAX_CONF_LINE = 190, MEMFD_CLOSE_ON_EXEC = 1 };
 
 /* Never freed: another thread may be reading `text` through getenv. */
 struct entry {

@@ -8,6 +8,7 @@ enum {
     FIRST_WITH_TCP_MANAGER = 10,
     FIRST_WITH_NEGATED_TLS = 11,
     FIRST_WITH_LOOPBACK = 12,
+    FIRST_WITH_CONF_TABLE = 12,
     FIRST_WITHOUT_BRIDGES = 16,
     FIRST_WITH_NEGATED_DEVICES = 21, /* and with an HCA's name standing for all its ports */
     FIRST_WITHOUT_LINK_LOCAL = 21,

@@ -1,13 +1,12 @@
 """The shim's own troubles, and what an administrator must be able to trust."""
 
 import errno
-import os
 import re
 import subprocess
 
 import pytest
 
-from bed import BUILD, JOBS, PEER, SHIM, said, setting, shim
+from bed import BUILD, JOBS, PEER, ROOT, SHIM, said, setting, shim
 
 pytestmark = [pytest.mark.once, pytest.mark.plain]
 
@@ -46,14 +45,13 @@ def test_each_allocation_and_system_call_fails_in_turn(bed, host, rules, error):
 
 def test_every_call_that_can_fail_is_among_those_failed():
     imports = subprocess.check_output(["nm", "-Du", SHIM], text=True)
-    wrapped = re.findall(r"^WRAP\((\w+),", open(os.path.dirname(__file__)
-                                                + "/../jobs/failing_calls.c").read(), re.MULTILINE)
-    cannot_fail_or_are_libcs = (
-        r"_.*|str.*|stp.*|mem(c|m|r|s|p).*|.*printf|inet_.*|dl[^o].*|sig.*|get(e?uid|pid|env|auxval)|"
-        "pthread_[^c].*|free.*|munmap|close|fclose|qsort|sysconf|nanosleep|clock_gettime|uselocale|"
-        "environ|getaddrinfo|atexit")
+    wrapped = re.findall(r"^WRAP\((\w+),", (ROOT / "tests/jobs/failing_calls.c").read_text(),
+                         re.MULTILINE)
+    exempt = (r"_.*|str.*|stp.*|mem[cmrsp].*|.*printf|inet_.*|dl[^o].*|sig.*|pthread_[^c].*|free.*|"
+              "get(e?uid|pid|env|auxval|addrinfo)|munmap|f?close|qsort|sysconf|nanosleep|"
+              "clock_gettime|uselocale|environ|atexit")
     names = set(re.findall(r" [Uw] (\w+)", imports)) - set(wrapped)
-    assert not [name for name in names if not re.fullmatch(cannot_fail_or_are_libcs, name)]
+    assert not [name for name in names if not re.fullmatch(exempt, name)]
 
 
 @pytest.mark.parametrize("cold", [{}, {"SCENE_COLD": "1"}], ids=["forking", "cold"])
@@ -164,8 +162,8 @@ def test_log_lines_cannot_be_forged(bed, host):
 
 
 def test_build_refuses_a_library_with_more_needs_or_exports():
-    check = os.path.dirname(__file__) + "/../../shim/tools/check-library"
+    check = ROOT / "shim/tools/check-library"
     assert subprocess.run([check, SHIM, "^ucp_"]).returncode == 0
-    for wrong, cause in ((BUILD / "libucxfix-alias.so", "exports"), (JOBS / "extension.so", "needs")):
+    for wrong, cause in (BUILD / "libucxfix-alias.so", "exports"), (JOBS / "extension.so", "needs"):
         done = subprocess.run([check, wrong, "^ucp_"], capture_output=True, text=True)
         assert done.returncode == 1 and cause in done.stderr

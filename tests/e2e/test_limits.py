@@ -36,11 +36,14 @@ def test_small_dev_shm(bed, env):
     assert "/dev/shm" in cures_mesh(bed.pair(shm="64m")[0], 16, env)
 
 
-def test_dev_shm_that_just_suffices(bed):
+@pytest.mark.parametrize("ranks, transports", [(10, "all"), (15, "^posix")])
+def test_dev_shm_that_just_suffices(bed, ranks, transports):
+    """From 11 to 15 ranks, bare UCX fails only when they start at the same moment."""
     host = bed.pair(shm="64m")[0]
-    assert host.run(MESH, 14).ok
-    job = host.run(MESH, 14, env=shim())
+    job = host.run(MESH, ranks, env=shim())
     assert job.ok and not said(job.text)
+    assert host.after("TLS", "--ucx-version", "1.17",
+                      env={"PMI_SIZE": ranks, "MPI_LOCALNRANKS": ranks}) == transports
 
 
 @pytest.mark.parametrize("limit", ["echo 1000000 >shmmax", "echo 3000 >shmall", "echo 5 >shmmni"])

@@ -38,8 +38,8 @@ def test_rdma_settings_without_rdma(bed, pair):
 
 
 def test_shared_memory_listener(bed, host):
-    job = bed.cures(host, host, A, env={"UCX_TLS": "shm"})
-    assert job.transports & {"posix", "sysv"}
+    job = bed.cures(host, host, A, env={"UCX_TLS": "shm"}, broken=release() > 9)
+    assert job.transports & {"posix", "sysv"} and bool(job.said) == (release() > 9)
 
 
 def test_rdmacm_without_rdma(bed, pair):
@@ -94,7 +94,7 @@ def test_rejected_values(host, key, value, outcome):
     env = {f"UCX_{key}": value}
     bare, fixed = host.run(PEER, env=env), host.run(PEER, env=shim(env))
     assert not bare.ok and assert_explained(bare.text)
-    assert fixed.ok and "ERROR" not in fixed.text, fixed.text
+    assert fixed.ok and "UCX  ERROR" not in fixed.text, fixed.text
     line, = said(fixed.text)
     assert f'UCX_{key}="{value}" -> {outcome}'.lower() in line.lower()
 

@@ -210,7 +210,7 @@ static void converse(ucp_ep_h ep, bool flood)
     finish(start_receive(&id, sizeof id, WELCOME_TAG), "welcome");
     round_trips(ep, id, 8, 20);
     puts("CONNECTED");
-    while (flood)
+    while (flood && !link_lost)
         finish(start_send(ep, noise, sizeof noise, id), "flood");
     round_trips(ep, id, 20000, 2);
     round_trips(ep, id, 1 << 20, 2);
@@ -232,7 +232,7 @@ static ucp_ep_params_t swap_addresses(const char *mine, const char *theirs)
     size_t size;
     char draft[64];
     check(ucp_worker_get_address(worker, &address, &size), "address");
-    check(chdir(getenv("PEER_DIR")) == 0 ? UCS_OK : UCS_ERR_IO_ERROR, "PEER_DIR");
+    check(chdir(getenv("PEER_DIR") ?: ".") == 0 ? UCS_OK : UCS_ERR_IO_ERROR, "PEER_DIR");
     snprintf(draft, sizeof draft, "%s.draft", mine);
     FILE *file = fopen(draft, "wb");
     fwrite(address, 1, size, file);
@@ -254,7 +254,8 @@ static void start_ucx(bool print)
     ucp_config_t *config;
     ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_TAG};
     ucp_worker_params_t worker_params = {0};
-    char *modify = getenv("PEER_MODIFY") ? strdup(getenv("PEER_MODIFY")) : NULL;
+    const char *assignment = getenv("PEER_MODIFY");
+    char *modify = assignment ? strdup(assignment) : NULL;
     double start = now();
     check(ucp_config_read(getenv("PEER_PREFIX"), NULL, &config), "read");
     if (modify) {
