@@ -6,6 +6,10 @@
 /* One transport each and no network device, so there is no need to open them. */
 #define PLAIN_COMPONENTS "self posix sysv cma knem xpmem"
 
+/* UCX lists TCP devices in quadratic time. Beyond this many interfaces, asking would cost more
+ * than a short list saves, and its way of choosing them is copied instead. */
+enum { MOST_INTERFACES_TO_ASK = 12 };
+
 struct query {
     struct offer *offer;
     const struct libucp *lib;
@@ -70,6 +74,14 @@ static bool suits_tcp(const struct host *host, const struct netdev *netdev, long
            (netdev->link_type != ARPHRD_LOOPBACK || release >= FIRST_WITH_LOOPBACK);
 }
 
+static void add_interfaces(struct offer *offer, const struct host *host, bool only_bridges)
+{
+    EACH (netdev, host->netdevs)
+        if ((!only_bridges || netdev_is_bridge(netdev)) &&
+            suits_tcp(host, netdev, offer->release) && !offer_has_device(offer, netdev->name))
+            add_resources(offer, "tcp", netdev->name);
+}
+
 static const char *usual_transports(const struct port *port, long release)
 {
     if (equal(port->driver, "efa"))
@@ -94,9 +106,7 @@ void offer_assume(struct offer *offer, const struct host *host)
     EACH (port, host->ports)
         if (!port_problem(port))
             add_resources(offer, usual_transports(port, offer->release), port->name);
-    EACH (netdev, host->netdevs)
-        if (suits_tcp(host, netdev, offer->release))
-            add_resources(offer, "tcp", netdev->name);
+    add_interfaces(offer, host, false);
 }
 
 static void list_domain(struct query *query, void *domain)
@@ -148,6 +158,9 @@ static void query_component(struct query *query, void *component)
         return;
     if (among(name, PLAIN_COMPONENTS) || family == FAMILY_GPU || family == FAMILY_MANAGER)
         add_resources(query->offer, name, NULL);
+    else if (family == FAMILY_TCP && query->host->addresses_known &&
+             query->host->netdevs.count > MOST_INTERFACES_TO_ASK)
+        add_interfaces(query->offer, query->host, false);
     else
         open_domains(query, component, &about);
 }
@@ -196,8 +209,5 @@ void offer_query(struct offer *offer, const struct libucp *lib, const struct hos
     offer->resources.count = offer->managers.count = 0;
     for (size_t i = 0; i < count; i++)
         query_component(&query, components[i]);
-    EACH (netdev, host->netdevs)
-        if (netdev_is_bridge(netdev) && suits_tcp(host, netdev, offer->release) &&
-            !offer_has_device(offer, netdev->name))
-            add_resources(offer, "tcp", netdev->name);
+    add_interfaces(offer, host, true);
 }

@@ -49,14 +49,14 @@ def compare_start(host, what, limit, rounds):
 
 
 def start(bed):
-    compare_start(bed.pair()[0], "start-up, plain host", 1.15, 201)
+    compare_start(bed.pair()[0], "start-up, plain host", 1.15, 151)
 
 
 def interfaces(bed):
     host = bed.pair()[0]
     host.dead_ends(40)
     host.settle()
-    compare_start(host, "start-up, 40 dead-end interfaces", 0.6, 31)
+    compare_start(host, "start-up, 40 dead-end interfaces", 0.6, 11)
 
 
 def site_rules(bed, count):

@@ -1,5 +1,7 @@
 """Networks that UCX chooses badly."""
 
+import re
+
 import pytest
 
 from bed import PEER, release, setting, shim
@@ -116,6 +118,8 @@ def test_forty_interfaces(bed, pair):
     settle(*pair)
     chosen, = setting(pair[0].run(PEER, env=shim()).text, "NET_DEVICES")
     assert set(chosen.split(",")) - {"lo"} == {"eth0"}
+    bare = set(re.findall(r"tcp/(\w+)", pair[0].run(PEER).text))
+    assert set(pair[0].plan()["facts"]["devices"]) == bare  # with so many, UCX is not asked
 
 
 def test_more_interfaces_than_ucx_can_hold(bed, pair):

@@ -32,6 +32,7 @@ def test_local_shm_spares_other_peers(bed, pair, case):
     env = shim({"UCXFIX_PROFILE": "local-shm"})
     if case == "other host":
         assert bed.job(a, b, A, env=env).lanes == {"tcp/eth0"}
+        assert "UCX_RNDV_THRESH" not in b.plan("--peer", A, env=env)["settings"]
     elif case == "no shim":
         assert bed.job(a, a, A, a_env=env).ok and bed.job(a, a, A, b_env=env).ok
     elif release() >= 17:
