@@ -116,7 +116,7 @@ def echo_time(bed, a, b, env, size, rounds):
     return lambda: number("SECONDS", bed.job(a, b, A, env=timed, seconds=120).text)
 
 
-def compare_echo(what, bare, fixed, least, rounds=7):
+def compare_echo(what, bare, fixed, least, rounds=15):
     bare, fixed = in_turns(rounds, bare, fixed)
     report(what, f"{bare / fixed:.1f}x ({bare * 5e5:.1f} -> {fixed * 5e5:.1f} us)", f">= {least}x",
            bare / fixed >= least)
@@ -124,8 +124,8 @@ def compare_echo(what, bare, fixed, least, rounds=7):
 
 def local_shm(bed):
     host = bed.pair()[0]
-    for release, size, rounds, least in (("1.22", 8, 30000, 8), ("system", 10 << 20, 40, 1.5),
-                                         ("1.22", 10 << 20, 40, 1.5)):
+    for release, size, rounds, least in (("1.22", 8, 30000, 8), ("system", 10 << 20, 20, 1.5),
+                                         ("1.22", 10 << 20, 20, 1.5)):
         env = RELEASES[release]
         compare_echo(f"local-shm, {size} bytes, UCX {release}",
                      echo_time(bed, host, host, env, size, rounds),
