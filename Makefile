@@ -71,6 +71,8 @@ $(BUILD)/obj/shipped_rules.c: $(BUILD)/obj/embed $(RULES) rules
 $(BUILD)/obj/shipped_rules.o: $(BUILD)/obj/shipped_rules.c
 	$(COMPILE) -c -o $@ $<
 
+# The demo alone needs far less than the tests do.
+DEPS ?= $(if $(filter test%,$(MAKECMDGOALS)),,$(if $(filter demo,$(MAKECMDGOALS)),build demo))
 deps: ## install what building, the demo and the tests need (apt or dnf)
 	@shim/tools/install-deps $(DEPS)
 
