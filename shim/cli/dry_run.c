@@ -172,6 +172,22 @@ static void print_table(const struct session *session)
         print_wrapped("note: ", DIM, *line);
 }
 
+/* Takes "env NAME=value" off the front, and knows that mpirun's program will be an MPI rank. */
+static void set_command(struct subject *subject, strings command)
+{
+    strings env = {0};
+    size_t start = command.count > 0 && equal(base_name(command.at[0]), "env");
+    for (; start < command.count && glob_matches("[A-Za-z_]*=*", command.at[start]); start++)
+        append(&env, command.at[start]);
+    add_all(&env, subject->env);
+    subject->env = env;
+    for (; start < command.count; start++)
+        append(&subject->command, command.at[start]);
+    if (subject->command.count > 0 &&
+        among(before(base_name(subject->command.at[0]), "."), "mpirun mpiexec"))
+        subject->prefix = subject->prefix ?: "MPI";
+}
+
 int verb_dry_run(strings words)
 {
     struct subject subject = {.env = env_current()};
@@ -193,7 +209,7 @@ int verb_dry_run(strings words)
         flags,
         .takes_command = true,
     };
-    subject.command = parse_arguments(words, &usage).command;
+    set_command(&subject, parse_arguments(words, &usage).command);
     if (json && shell)
         fail(EXIT_USAGE, "--json and --shell exclude each other");
     const struct session *session = examine(&subject);

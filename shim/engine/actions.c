@@ -62,7 +62,9 @@ static void assign(struct state *state, struct setting *setting, const struct ac
     if (action->kind == DO_DEFAULT && (setting->chosen || chosen_by_another_name(state, setting)))
         return;
     const char *value = clean_value(state, setting, action->value);
-    if (!value)
+    bool matches_nothing =
+        value && equal(setting->name, KEY_DEVICES) && devices_selected(state, value).count == 0;
+    if (!value || (matches_nothing && action->kind == DO_DEFAULT))
         return;
     /* A transport may have another default than its table shows, so an equal value is set too. */
     bool hidden_default =
@@ -95,6 +97,8 @@ static void edit_list(struct state *state, struct setting *setting, const struct
 {
     bool adding = action->kind == DO_ADD;
     strings items = items_of(state, setting, action->value, adding);
+    if (adding && state->rule->shipped)
+        items = without(items, setting->removed); /* a site's word stands */
     const char *value = (adding ? list_with : list_without)(state, setting, items);
     add_all(adding ? &setting->added : &setting->removed, items);
     if (adding)

@@ -105,6 +105,13 @@ static void fit_allocators(struct state *state, struct setting *setting)
                "UCX knows only md:NAME, thp, huge, mmap and heap");
 }
 
+static void fit_fragment_size(struct state *state, struct setting *setting)
+{
+    if (strchr(setting->key->fallback, ':') && parse_size(setting->value) != UNKNOWN)
+        change(state, setting, format("host:%s", setting->value),
+               "this UCX needs a memory type before the size");
+}
+
 static void fit_fence_mode(struct state *state, struct setting *setting)
 {
     if (equal_in_any_case(setting->value, "ep_based") &&
@@ -121,7 +128,7 @@ static const struct {
     {"TCP_MAX_CONN_RETRIES", fit_retries}, {"KEEPALIVE_*", fit_nonzero},
     {"MIN_R*_CHUNK_SIZE", fit_nonzero},    {"TCP_PORT_RANGE", fit_port_range},
     {"TCP_AF_PRIO", fit_address_families}, {"ALLOC_PRIO", fit_allocators},
-    {"FENCE_MODE", fit_fence_mode},
+    {"FENCE_MODE", fit_fence_mode},        {"RNDV_FRAG_SIZE", fit_fragment_size},
 };
 
 /* A value for a transport that is switched off is never looked at, so it works as written. */

@@ -23,6 +23,16 @@ strings devices_offered(const struct state *state)
     return rdma;
 }
 
+static bool has_plain_uplink(const struct state *state, strings offered)
+{
+    EACH (name, offered) {
+        const struct netdev *netdev = netdev_named(state->host, *name);
+        if (netdev && netdev->reach == REACH_OUTSIDE && !netdev_is_bridge(netdev))
+            return true;
+    }
+    return false;
+}
+
 /* From 1.16 on "all" has no bridges, unless they are asked for or the job needs one. */
 strings devices_meant_by_all(const struct state *state)
 {
@@ -30,11 +40,12 @@ strings devices_meant_by_all(const struct state *state)
     if (bridges_enabled(state))
         return offered;
     const struct setting *bridging = setting_find(state->settings, "TCP_BRIDGE_ENABLE");
+    bool has_other_way = has_plain_uplink(state, offered);
     EACH (name, offered) {
         const struct netdev *netdev = netdev_named(state->host, *name);
-        if (!netdev_is_bridge(netdev) ||
-            (!(bridging && bridging->chosen) &&
-             (netdev->reach == REACH_OUTSIDE || contains(state->job->mentioned, *name))))
+        if (!netdev_is_bridge(netdev) || (!(bridging && bridging->chosen) &&
+                                          ((netdev->reach == REACH_OUTSIDE && !has_other_way) ||
+                                           contains(state->job->mentioned, *name))))
             append(&names, *name);
     }
     return names;

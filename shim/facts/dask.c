@@ -131,10 +131,18 @@ bool dask_detect(struct job *job, const struct launch *launch)
     strings command = command_of_worker(job, launch);
     size_t start = arguments_start(command);
     const char *scheduler = scheduler_address(command, start, launch->env);
-    if (!start && !env_word(launch->env, "DASK_PARENT") && (!scheduler || job->is_mpi))
+    /* The scheduler's address is inherited by programs that have nothing to do with Dask. */
+    bool may_be_client =
+        scheduler && !job->is_mpi &&
+        (is_ucx_url(scheduler) || !*job->program || job->script || strstr(job->program, "python"));
+    if (!start && !env_word(launch->env, "DASK_PARENT") && !may_be_client)
         return false;
     const char *own = option_value(command, "--host") ?: option_value(command, "--listen-address");
     forget_launcher(job);
+    long workers =
+        parse_count(option_value(command, "--nworkers") ?: option_value(command, "--nprocs"));
+    if (workers > 0 && workers < INT32_MAX)
+        job->local_size = workers + 1; /* and the nanny */
     if (start)
         job->script = base_name(command.at[start - 1]);
     note(job, &job->peer_names, "scheduler", scheduler ? host_of_url(scheduler) : NULL);

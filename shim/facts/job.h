@@ -13,6 +13,7 @@ struct launch {
     const char *prefix; /* given to ucp_config_read */
     long estimated_endpoints, estimated_local; /* given to ucp_init; 0 if not */
     bool cannot_listen; /* nothing in the process imports ucp_listener_create */
+    bool listens;       /* something does */
     bool gpu_runtime;   /* CUDA or HIP is loaded */
     bool is_elsewhere;  /* the host is a snapshot or a sysroot, so the kernel is no guide */
 };

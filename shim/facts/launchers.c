@@ -193,8 +193,9 @@ void launcher_detect(struct job *job, const struct launch *launch, const char *h
     EACH_ROW (launcher, launchers)
         if (equal(job->launcher, "none") && env_word(env, launcher->mark))
             read_variables(job, env, launcher);
+    /* srun gives these to every program, and no MPI library makes a listener. */
     job->is_mpi |=
-        equal(launch->prefix, "MPI") || (!equal(job->launcher, "torchrun") &&
+        equal(launch->prefix, "MPI") || (!equal(job->launcher, "torchrun") && !launch->listens &&
                                          (env_word(env, "PMI_RANK") || env_word(env, "PMIX_RANK")));
     use_allocation(job, allocation);
     use_estimates(job, launch);

@@ -165,7 +165,9 @@ static void scan_command(struct survey *survey)
         const struct netdev *owner = netdev_owning(survey->host, address);
         const struct netdev *netdev = owner ?: route_to(survey, address);
         add(&survey->job->mentioned, netdev ? netdev->name : NULL);
-        survey->job->mentions_remote |= netdev && netdev->reach == REACH_OUTSIDE;
+        /* A long option's address is as likely that of a metrics server as of a peer. */
+        bool is_option = *command.at[i] == '-' || after_prefix(command.at[i - 1], "--");
+        survey->job->mentions_remote |= netdev && netdev->reach == REACH_OUTSIDE && !is_option;
     }
 }
 

@@ -15,6 +15,8 @@ ucx_status shim_worker_create(const struct libucp *lib, void *context, const voi
                               void **worker)
 {
     ucx_status status = lib->worker_create(context, params, worker);
+    if (status != UCX_OK && view_of(context))
+        name_suspects("a worker");
     struct record *record = status == UCX_OK ? record_new(lib, *worker) : NULL;
     if (record) {
         record->view = view_of(context);
@@ -54,7 +56,7 @@ static struct address source_towards(struct address peer)
     return known ? address_from_socket(plain) : (struct address){0};
 }
 
-static void warn_if_disabled(const struct view *view, struct address own, const char *what)
+static void warn_if_unusable(const struct view *view, struct address own, const char *what)
 {
     const struct view_address *found = find_own(view, own);
     char text[INET6_ADDRSTRLEN];
@@ -65,12 +67,17 @@ static void warn_if_disabled(const struct view *view, struct address own, const 
             "over it; add %s to UCX_NET_DEVICES and tcp to UCX_TLS, or name the peer in "
             "UCXFIX_PEERS",
             what, address_into(text, own), found->interface, found->interface);
+    else if (found && found->passed_over)
+        log_once(LOG_WARN,
+                 "%s uses the IPv6 address %s, but UCX takes the IPv4 address of %s; set "
+                 "UCX_TCP_AF_PRIO=inet6,inet on both sides",
+                 what, address_into(text, own), found->interface);
 }
 
-static bool some_device_is_disabled(const struct view *view)
+static bool some_address_is_unusable(const struct view *view)
 {
     for (size_t i = 0; view && i < view->count; i++)
-        if (!view->addresses[i].enabled)
+        if (!view->addresses[i].enabled || view->addresses[i].passed_over)
             return true;
     return false;
 }
@@ -79,7 +86,7 @@ ucx_status shim_listener_create(const struct libucp *lib, void *worker,
                                 const struct ucx_listener_params *params, void **listener)
 {
     if (params && (params->field_mask & UCX_LISTENER_ADDRESS))
-        warn_if_disabled(view_of(worker), address_from_socket(params->address.address),
+        warn_if_unusable(view_of(worker), address_from_socket(params->address.address),
                          "a listener");
     return lib->listener_create(worker, params, listener);
 }
@@ -122,18 +129,18 @@ ucx_status shim_ep_create(const struct libucp *lib, void *worker,
 {
     int saved = errno;
     const struct view *view = params ? view_of(worker) : NULL;
-    bool reporting = view && log_wants(LOG_INFO), checking = some_device_is_disabled(view);
+    bool reporting = view && log_wants(LOG_INFO), checking = some_address_is_unusable(view);
     struct address address =
         reporting || checking ? peer_address(lib, params) : (struct address){0};
     checking = checking && address.family && !(params->field_mask & UCX_EP_LOCAL_ADDRESS);
     bool accepting = checking && (params->field_mask & UCX_EP_REQUEST);
     if (checking && !accepting)
-        warn_if_disabled(view, source_towards(address), "a connection");
+        warn_if_unusable(view, source_towards(address), "a connection");
     errno = saved;
     ucx_status status = lib->ep_create(worker, params, ep);
     saved = errno;
     if (accepting && status != UCX_OK)
-        warn_if_disabled(view, source_towards(address), "a connection");
+        warn_if_unusable(view, source_towards(address), "a connection");
     struct record *record = status == UCX_OK ? record_new(lib, *ep) : NULL;
     if (record) {
         record->owner = worker;

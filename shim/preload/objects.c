@@ -150,5 +150,6 @@ void inspect_program(struct launch *launch)
     struct imports imports = {0};
     walk_objects(note_imports, &imports);
     launch->cannot_listen = imports.connects && !imports.listens;
+    launch->listens = imports.listens;
     launch->gpu_runtime = imports.gpu_runtime;
 }

@@ -19,6 +19,7 @@ struct view {
         struct address address;
         char interface[16];
         bool enabled;
+        bool passed_over; /* an IPv6 address of a device whose IPv4 address UCX takes */
     } addresses[];
 };
 /* As the plan leaves things, or as they were. NULL if memory is short. */
@@ -54,6 +55,8 @@ ucx_status shim_config_modify(const struct libucp *lib, void *config, const char
 void shim_config_release(const struct libucp *lib, void *config);
 ucx_status shim_init(const struct libucp *lib, unsigned major, unsigned minor,
                      const struct ucx_params *params, const void *config, void **context);
+/* After a failure that no rule foresaw, names the variables that may have caused it. */
+void name_suspects(const char *what);
 void shim_cleanup(const struct libucp *lib, void *context);
 
 ucx_status shim_worker_create(const struct libucp *lib, void *context, const void *params,

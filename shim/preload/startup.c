@@ -3,8 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 #include "preload/planning.h"
+
+#define CHECKED_OR_HARMLESS                                                                        \
+    KEY_TLS " " KEY_DEVICES " " KEY_MANAGERS " LOG_LEVEL LOG_FILE HANDLE_ERRORS HOME DIR ROOT"
 
 /* A setuid program's environment and home belong to someone it must not trust. */
 static bool enter_engine(void)
@@ -108,6 +112,23 @@ static struct view *prepare_config(const struct libucp *lib, void *config,
     return view;
 }
 
+void name_suspects(const char *what)
+{
+    char names[512] = "";
+    size_t length = 0;
+    for (char **entry = environ; entry && *entry; entry++) {
+        char name[64] = "";
+        size_t name_length = strcspn(*entry, "=");
+        memcpy(name, *entry, name_length < sizeof name ? name_length : 0);
+        if (after_prefix(name, "UCX_") && !among(name + 4, CHECKED_OR_HARMLESS) &&
+            length + sizeof name + 2 < sizeof names)
+            length = (size_t)(stpcpy(stpcpy(names + length, length ? ", " : ""), name) - names);
+    }
+    if (length > 0)
+        log_once(LOG_WARN, "UCX could not make %s; it may be rejecting the value of %s", what,
+                 names);
+}
+
 static ucx_status init_with(const struct libucp *lib, unsigned major, unsigned minor,
                             const struct ucx_params *params, void *config, void **context)
 {
@@ -123,6 +144,8 @@ static ucx_status init_with(const struct libucp *lib, unsigned major, unsigned m
         view = prepare_config(lib, config, params, true, &changed);
         status = lib->init(major, minor, params, config, context);
     }
+    if (status != UCX_OK && view)
+        name_suspects("a context");
     struct record *record = status == UCX_OK ? record_new(lib, *context) : NULL;
     if (record) {
         record->view = view;

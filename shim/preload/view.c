@@ -36,6 +36,8 @@ struct view *view_make(const struct state *planned_state, bool planned)
     struct state state = planned ? *planned_state : without_plan(planned_state);
     struct enabled enabled = enabled_now(&state);
     strings working = enabled_interfaces(&state, enabled);
+    bool prefers_ipv4 = enabled.rdma_devices.count == 0 &&
+                        equal(before(state_value(&state, "TCP_AF_PRIO") ?: "", ","), "inet");
     size_t count = 0;
     EACH (netdev, state.host->netdevs)
         count += netdev->addresses.count;
@@ -50,6 +52,8 @@ struct view *view_make(const struct state *planned_state, bool planned)
             struct view_address *entry = &view->addresses[view->count++];
             entry->address = *address;
             entry->enabled = contains(working, netdev->name);
+            entry->passed_over =
+                prefers_ipv4 && address->family == AF_INET6 && netdev_has_family(netdev, AF_INET);
             snprintf(entry->interface, sizeof entry->interface, "%s", netdev->name);
         }
     }

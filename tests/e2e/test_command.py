@@ -33,6 +33,12 @@ def test_colour_only_on_a_terminal(folder, no_color, coloured):
     assert "\033" not in ucxfix("--dry-run", "--sysroot", folder).stdout
 
 
+@once
+def test_command_may_start_with_env_or_mpirun(host):
+    assert host.after("TLS", "--", "env", "UCX_TLS=rc", "app") == "tcp,sm,self"
+    assert host.after("TLS", "--", "mpirun", "app", env={"UCX_TLS": "sm,self"}) == "sm,self"
+
+
 def test_shell_output_cures_a_job_without_the_shim(host):
     env = {"UCX_TLS": "rc", "UCX_TCP_NODELAY": "banana"}
     assert not host.run(PEER, env=env).ok

@@ -66,6 +66,25 @@ def test_pods_with_a_veth_and_a_single_address(bed):
     bed.spares(*pods, "10.5.0.1")
 
 
+def test_bridge_that_the_job_does_not_need(bed, pair):
+    for number, host in enumerate(pair):
+        bed.wire(host, "wan0", "", bed.host(f"gw{number}"), "eth0", f"10.{8 + number}.0.1/24")
+        host.bridge("br0", f"10.{8 + number}.0.2/24", "wan0")
+        host.sh(f"ip route add default via 10.{8 + number}.0.1")
+        host.settle()
+        assert not changed_keys(host)
+    if release() >= 16:  # before, UCX takes the bridge by itself
+        bed.spares(*pair)
+
+
+def test_inherited_address_of_a_dask_scheduler(bed, pair):
+    a, b = pair
+    bed.wire(a, "eth1", "10.2.0.1/24", b, "eth1", "10.2.0.2/24")
+    a.settle()
+    b.settle()
+    bed.spares(a, b, "10.2.0.1", env={"DASK_SCHEDULER_ADDRESS": f"tcp://{A}:8786", **steady()})
+
+
 def test_only_interface_leads_nowhere(bed):
     host = bed.host("alone")
     host.dead_end("eth0", "10.1.0.1/24")

@@ -64,11 +64,12 @@ def test_bridge_with_containers_when_the_peers_are_elsewhere(bed, pair):
     assert bed.cures(*pair, A, env=PEERS, broken=release() <= 15).lanes == {"tcp/eth0"}
 
 
-def test_same_address_on_every_host(bed, pair):
+@pytest.mark.parametrize("env", [{}, {"SLURM_JOB_NODELIST": "one-node"}])
+def test_same_address_on_every_host(bed, pair, env):
     for host in pair:
         host.dead_end("dns0", "10.96.0.10/24")
     settle(*pair)
-    assert bed.cures(*pair).lanes == {"tcp/eth0"}
+    assert bed.cures(*pair, env=env).lanes == {"tcp/eth0"}
 
 
 def test_link_to_the_bmc(bed, pair):
@@ -111,6 +112,8 @@ def test_ipv6_listener(bed, pair):
         assert "UCX_TCP_AF_PRIO" not in b.plan("--", *words["b_words"])["settings"]
     else:
         bed.cures(a, b, "fd00::1", **words)
+        untold = bed.job(a, b, "fd00::1", env=shim(), seconds=1)
+        assert "UCX_TCP_AF_PRIO=inet6,inet" in untold.client.text
 
 
 def test_forty_interfaces(bed, pair):

@@ -99,6 +99,17 @@ def test_rejected_values(host, key, value, outcome):
     assert f'UCX_{key}="{value}" -> {outcome}'.lower() in line.lower()
 
 
+def test_rejection_that_no_rule_knows_names_the_variable(host):
+    job = host.run(PEER, env=shim({"UCX_MM_RX_MAX_BUFS": "16", "UCX_MM_RX_BUFS_GROW": "512"}))
+    assert job.ok or "the value of UCX_MM_RX_MAX_BUFS" in said(job.text)[0]
+    assert job.ok == host.run(PEER, env={"UCX_MM_RX_MAX_BUFS": "16",
+                                         "UCX_MM_RX_BUFS_GROW": "512"}).ok
+
+
+def test_listener_under_srun(bed, pair):
+    bed.cures(*pair, A, env={"PMIX_RANK": "0", "UCX_SOCKADDR_TLS_PRIORITY": "rdmacm"})
+
+
 def test_rejected_value_under_a_stronger_one(host):
     env = {"UCX_ZCOPY_THRESH": "lots", "MPI_UCX_ZCOPY_THRESH": "4K", "PEER_PREFIX": "MPI"}
     assert not host.run(PEER, env=env).ok

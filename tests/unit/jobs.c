@@ -72,6 +72,11 @@ CHECK(jobs, dask_command_lines)
     }
 }
 
+CHECK(jobs, dask_workers_count_as_local_ranks)
+{
+    cr_assert_eq(play((struct scene){.command = "dask worker --nworkers 16"})->job.local_size, 17);
+}
+
 CHECK(jobs, hardware_is_found_through_bonds_bridges_and_vlans)
 {
     static const char node[] =
