@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MAX_NESTING = 8, MAX_FIELD_WORDS = 16, MAX_LIST_TEXT = 8192 };
+enum { MAX_NESTING = 8, MAX_TABLES = 1024, MAX_FIELD_WORDS = 16, MAX_LIST_TEXT = 8192 };
 
 struct walk {
     struct schema *schema;
@@ -81,22 +81,41 @@ static enum scope scope_of(const struct ucx_table *table)
     return at_load ? SCOPE_LOAD_TIME : SCOPE_TRANSPORT;
 }
 
+typedef VECTOR(const struct ucx_table *) tables;
+
+/* A program that names UCX's list, as ucx_info does, gets the live one by a copy relocation, and
+ * the library's own is left pointing at it. Empty if the list does not close. */
+static tables list_tables(const struct libucp *lib)
+{
+    tables found = {0};
+    const struct ucx_link *head = find_symbol(lib->handle, "ucs_config_global_list");
+    if (!head)
+        return found;
+    head = head->next->previous == head ? head : head->next;
+    size_t steps = 0;
+    for (const struct ucx_link *at = head->next; at != head; at = at->next) {
+        if (++steps > MAX_TABLES)
+            return (tables){0};
+        if (table_at(at)->fields)
+            *PUSH(found) = table_at(at);
+    }
+    return found;
+}
+
 struct schema schema_of_library(const struct libucp *lib)
 {
     struct schema schema = {.complete = true};
     struct walk walk = {&schema, 0, find_symbol(lib->handle, "ucs_config_sscanf_table"), 0};
-    const struct ucx_link *head = find_symbol(lib->handle, "ucs_config_global_list");
-    for (const struct ucx_link *at = head ? head->next : NULL; at != head; at = at->next) {
-        const struct ucx_table *table = table_at(at);
-        if (scope_of(table) == SCOPE_CONTEXT && equal(table->fields->name, KEY_DEVICES))
-            walk.stride = measure_stride(table->fields);
-    }
-    if (!walk.stride || !walk.read_table || !head)
+    tables all = list_tables(lib);
+    EACH (table, all)
+        if (scope_of(*table) == SCOPE_CONTEXT && equal((*table)->fields->name, KEY_DEVICES))
+            walk.stride = measure_stride((*table)->fields);
+    if (!walk.stride || !walk.read_table)
         return schema_well_known(libucp_release(lib));
     for (walk.scope = SCOPE_CONTEXT; walk.scope <= SCOPE_LOAD_TIME; walk.scope++)
-        for (const struct ucx_link *at = head->next; at != head; at = at->next)
-            if (table_at(at)->fields && scope_of(table_at(at)) == walk.scope)
-                walk_fields(&walk, table_at(at)->fields, (strings){0}, table_at(at)->prefix ?: "");
+        EACH (table, all)
+            if (scope_of(*table) == walk.scope)
+                walk_fields(&walk, (*table)->fields, (strings){0}, (*table)->prefix ?: "");
     return schema;
 }
 

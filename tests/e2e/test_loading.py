@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from bed import BASE_ENV, JOBS, PEER, PRELOAD, SHIM, UCXFIX, said, setting, shim
+from bed import BASE_ENV, JOBS, PEER, PRELOAD, SHIM, UCX_PREFIX, UCXFIX, said, setting, shim
 
 LIFECYCLE = JOBS / "lifecycle"
 BROKEN = {"UCX_TLS": "rc"}
@@ -55,6 +55,17 @@ def test_ways_to_start(host, scene):
     assert not host.run(LIFECYCLE, scene, env=BROKEN).ok
     job = host.run(LIFECYCLE, scene, env=shim({**BROKEN, "SCENE_COLD": "1"}), seconds=90)
     assert job.ok and len(said(job.text)) == 1, job.text
+
+
+@pytest.mark.parametrize("words", ["-e -u t", "-e -u te -P inter", "-p -w -u r", "-c", "-d"])
+def test_ucx_info(host, words):
+    """It holds UCX's list of keys in its own image, by a copy relocation."""
+    command = [f"{UCX_PREFIX}/bin/ucx_info" if UCX_PREFIX else "ucx_info", *words.split()]
+    job = host.run(*command, env=shim(), seconds=10)
+    assert job.ok == host.run(*command).ok and not said(job.text), job.text
+    if words == "-e -u t":
+        job = host.run(*command, env=shim({**BROKEN, "UCX_TCP_PUT_ENABLE": "true"}), seconds=10)
+        assert job.ok and len(said(job.text)) == 2 and "lane[0]" in job.text, job.text
 
 
 def test_twice_on_one_config(host):
