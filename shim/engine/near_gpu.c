@@ -63,8 +63,10 @@ strings near_gpu_devices(const struct state *state, const struct gpu *gpu)
         turn = other == gpu ? rivals : turn;
         rivals += other == gpu || same_items(nearest(state->host, all, other), best);
     }
+    if (best.count == 0 || rivals == 0)
+        return share;
     size_t shares = best.count < rivals ? best.count : rivals;
-    for (size_t i = 0; shares > 0 && i < best.count; i++)
+    for (size_t i = 0; i < best.count; i++)
         if (i % shares == turn % shares)
             append(&share, best.at[i]);
     return share;
