@@ -103,7 +103,8 @@ static void compile_action(struct rule *rule, const struct node *entry, problems
         compile_assignments(rule, kind, entry, found);
 }
 
-static struct rule compile_rule(const struct node *group, problems *found)
+/* The shipped conditions are checked by the tests, not again in every job. */
+static struct rule compile_rule(const struct node *group, bool shipped, problems *found)
 {
     long only = choice_of(node_child(group, "only"), "spelling names availability", found);
     struct rule rule = {
@@ -111,6 +112,7 @@ static struct rule compile_rule(const struct node *group, problems *found)
         .why = text_of(node_child(group, "why"), found),
         .at = group->at,
         .when = node_child(group, "when"),
+        .shipped = shipped,
         .repairs = only == UNKNOWN ? ~0U : 1U << only,
         .level =
             (enum log_level)(choice_of(node_child(group, "log"), "warn info debug", found) + 1),
@@ -120,7 +122,7 @@ static struct rule compile_rule(const struct node *group, problems *found)
         report_warning(found, group->at, "this rule has no name, so it is hard to skip");
         rule.name = format("%s:%ld", base_name(group->at.file), group->at.line);
     }
-    if (rule.when)
+    if (rule.when && !shipped)
         condition_check(rule.when, found);
     EACH (entry, group->children)
         compile_action(&rule, entry, found);
@@ -162,11 +164,8 @@ bool ruleset_add(struct ruleset *set, const struct node *root, bool shipped)
     compile_defaults(&grown, root);
     const struct node *rules = list_of_groups(root, "rules", &grown.problems);
     const struct node *tests = list_of_groups(root, "tests", &grown.problems);
-    EACH (group, rules->children) {
-        struct rule rule = compile_rule(group, &grown.problems);
-        rule.shipped = shipped;
-        *PUSH(grown.rules) = rule;
-    }
+    EACH (group, rules->children)
+        *PUSH(grown.rules) = compile_rule(group, shipped, &grown.problems);
     EACH (test, tests->children)
         *PUSH(grown.tests) = test;
     bool clean = true;

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import statistics
 import subprocess
 import sys
@@ -21,13 +22,17 @@ def report(what, figure, target, holds):
     print(f"{what:<58}{figure:<34}{target:<14}{'ok' if holds else 'MISSED'}", flush=True)
 
 
-def in_turns(rounds, *measures):
-    """The median of each measure. They take turns, so that drift hits all alike."""
+def sample(rounds, *measures):
+    """The measures take turns, so that drift hits all alike."""
     samples = [[] for _ in measures]
     for turn in range(rounds):
         for index in sorted(range(len(measures)), reverse=turn % 2):
             samples[index].append(measures[index]())
-    return [statistics.median(values) for values in samples]
+    return samples
+
+
+def in_turns(rounds, *measures):
+    return [statistics.median(values) for values in sample(rounds, *measures)]
 
 
 def number(label, text):
@@ -103,12 +108,13 @@ def perftest(bed):
 
     for what, words, column in (("latency", "-t tag_lat -n 20000", 1),
                                 ("bandwidth", "-t tag_bw -s 1048576 -n 500 -w 20", 5)):
-        bare, again, fixed = in_turns(9, *(lambda env=env: run(env, words, column)
-                                           for env in ({}, {}, shim())))
-        noise = max(abs(again / bare - 1), 0.05)
+        bare, fixed = sample(15, *(lambda env=env: run(env, words, column) for env in ({}, shim())))
+        low, middle, high = statistics.quantiles(bare)
         report(f"ucx_perftest {what}, healthy job",
-               f"{fixed / bare:.2f}x (bare again: {again / bare:.2f}x)", "within noise",
-               abs(fixed / bare - 1) <= 2 * noise)
+               f"{statistics.median(fixed) / middle:.2f}x "
+               f"(bare: {low / middle:.2f}x to {high / middle:.2f}x)", "within noise",
+               2 * low - middle <= statistics.median(fixed) <= 2 * high - middle
+               or abs(statistics.median(fixed) / middle - 1) < 0.03)
 
 
 def echo_time(bed, a, b, env, size, rounds):
@@ -169,6 +175,7 @@ def fleet(bed):
     report("fleet of 10,000 DGX-1 snapshots", f"{seconds:.1f} s", "< 10 s", seconds < 10)
 
 
+signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the test hosts are taken down
 for benchmark in start, interfaces, rules, memory, perftest, local_shm, slow_nic, idle, fleet:
     if benchmark.__name__ in sys.argv[1:] or len(sys.argv) == 1:
         with tempfile.TemporaryDirectory() as folder:

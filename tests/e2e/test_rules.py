@@ -165,6 +165,20 @@ def test_check_warns_of_rules_without_effect(folder):
 
 
 @pytest.mark.once
+def test_shipped_rules_pass_as_a_site_s_own():
+    done = ucxfix("check", ROOT / "rules", ROOT / "examples")
+    assert done.returncode == 0 and "error" not in done.stdout, done.stdout
+
+
+@pytest.mark.once
+def test_manual_names_every_fact_and_selector(host):
+    manual = (ROOT / "man/ucxfix-rules.5").read_text()
+    names = set(host.plan()["facts"]) - {"evidence", "offer_assumed"}
+    names |= set(re.findall(r'\{"(@[a-z-]+)"', (ROOT / "shim/engine/selectors.c").read_text()))
+    assert not [name for name in names if not re.search(rf"^\.It Li .*{name}\b", manual, re.M)]
+
+
+@pytest.mark.once
 def test_failing_rule_test(bed, host):
     place(bed.folder, "a.snapshot", host.ucxfix("snapshot").stdout)
     test = ('tests = ({ name = "t"; snapshot = "a.snapshot"; env = { UCX_TLS = "rc"; };\n'
