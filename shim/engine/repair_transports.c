@@ -70,32 +70,42 @@ static const char *network_transport(const struct state *state, bool prefers_rdm
     return prefers_rdma ? rdma ?: tcp : tcp ?: rdma;
 }
 
+static bool asks_for_network(struct name_list list)
+{
+    return asks_for(list, FAMILY_RDMA) || asks_for(list, FAMILY_TCP) ||
+           asks_for(list, FAMILY_MANAGER);
+}
+
+static const char *why_no_network(struct name_list list, const char *supplied, bool has_local)
+{
+    if (asks_for(list, FAMILY_RDMA) && equal(supplied, "tcp"))
+        return "no RDMA transport that it names is usable here, so the job falls back to TCP, "
+               "which is slower";
+    if (!has_local)
+        return "nothing that it names can carry messages here";
+    return asks_for_network(list)
+               ? "no network transport that it names is usable here"
+               : "the peers are on other hosts, and it allows no network transport";
+}
+
 static void supply_network(struct state *state, struct setting *setting)
 {
     struct name_list list = name_list_parse(setting->value);
     struct enabled enabled = enabled_now(state);
-    enum locality locality = state->job->locality;
-    bool wants_rdma = asks_for(list, FAMILY_RDMA),
-         has_local = enabled.shm || contains(enabled.transports, "self");
-    bool asks_network = wants_rdma || asks_for(list, FAMILY_TCP) || asks_for(list, FAMILY_MANAGER);
-    bool stays_local = locality == PEERS_LOCAL && enabled.shm &&
-                       (state->job->is_mpi || state->launch->cannot_listen);
-    if (enabled.devices.count > 0 || stays_local ||
-        (has_local && !asks_network && locality != PEERS_REMOTE))
+    const struct job *job = state->job;
+    bool has_local = enabled.shm || contains(enabled.transports, "self");
+    bool stays_local =
+        job->locality == PEERS_LOCAL && (job->is_mpi || state->launch->cannot_listen);
+    bool meant_local = !asks_for_network(list) && job->locality != PEERS_REMOTE;
+    if (enabled.devices.count > 0 || (stays_local && enabled.shm) || (meant_local && has_local))
         return;
-    const char *network = network_transport(state, wants_rdma);
-    const char *why = wants_rdma && equal(network, "tcp")
-                          ? "no RDMA transport that it names is usable here, so the job falls back "
-                            "to TCP, which is slower"
-                      : has_local && !asks_network
-                          ? "the peers are on other hosts, and it allows no network transport"
-                      : has_local ? "no network transport that it names is usable here"
-                                  : "nothing that it names can carry messages here";
-    const char *local =
-        has_local || list.negated ? "" : format("%s,self", shared_memory(state, setting));
-    bool only_local_asked = !asks_network && locality == PEERS_LOCAL && state->job->is_mpi &&
-                            *shared_memory(state, setting);
-    include(state, setting, format("%s,%s", only_local_asked ? "" : network ?: "", local), why);
+    const char *memory = shared_memory(state, setting);
+    const char *network = meant_local && stays_local && *memory
+                              ? NULL
+                              : network_transport(state, asks_for(list, FAMILY_RDMA));
+    const char *local = has_local || list.negated ? "" : format("%s,self", memory);
+    include(state, setting, format("%s,%s", network ?: "", local),
+            why_no_network(list, network, has_local));
 }
 
 static void supply_shared_memory(struct state *state, struct setting *setting)

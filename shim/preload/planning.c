@@ -55,12 +55,6 @@ static void load_rules(struct work *work)
     inspect_program(&session->launch);
 }
 
-/* In a job of many ranks, one on each node speaks for the rest. */
-static void say(const struct session *session, struct note note)
-{
-    log_once(session->job.announces ? note.level : LOG_DEBUG, "%s", note.text);
-}
-
 static bool anything_rejected(const struct session *session)
 {
     settings list = settings_gather(&session->offer, &session->sources);
@@ -241,35 +235,6 @@ static void apply(struct work *work)
     }
 }
 
-typedef VECTOR(struct note) announcement;
-
-static announcement write_announcement(const struct work *work, bool fixing)
-{
-    const struct session *session = &work->session;
-    const struct state *state = &session->state;
-    strings warnings = session_warnings(session);
-    announcement lines = {0};
-    EACH (setting, work->changes)
-        *PUSH(lines) = change_note(*setting, !fixing);
-    if (state->raises_memlock)
-        *PUSH(lines) = (struct note){memlock_note(state), LOG_INFO};
-    EACH (line, lines) /* report mode exists to show every change */
-        line->level = fixing || line->level == LOG_DEBUG ? line->level : LOG_WARN;
-    EACH (warning, warnings)
-        *PUSH(lines) = (struct note){*warning, LOG_WARN};
-    EACH (note, state->notes)
-        *PUSH(lines) = *note;
-    *PUSH(lines) = (struct note){
-        format("UCX %s from %s; rule files: %s", session->offer.version, work->lib->path,
-               session->rules->files.count ? join(session->rules->files, ", ")
-                                           : "none but the shipped"),
-        LOG_DEBUG};
-    for (size_t i = 0; i < fact_count && log_wants(LOG_DEBUG); i++)
-        *PUSH(lines) = (struct note){
-            format("fact %s = %s", facts[i].name, join(facts[i].get(state), ",")), LOG_DEBUG};
-    return lines;
-}
-
 static void read_params(struct launch *launch, const struct ucx_params *params)
 {
     uint64_t mask = params ? params->field_mask : 0;
@@ -300,7 +265,7 @@ static void plan_step(void *argument)
         if (setting_changed(*setting) && !(*setting)->shadowed)
             *PUSH(work->changes) = *setting;
     bool fixing = session->options.mode == MODE_FIX;
-    announcement lines = write_announcement(work, fixing);
+    announcement lines = announcement_write(session, work->changes, work->lib);
     work->notes->own_view = view_make(&session->state, false);
     work->notes->planned_view =
         fixing && work->changes.count ? view_make(&session->state, true) : NULL;

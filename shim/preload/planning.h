@@ -23,6 +23,12 @@ void notes_free(struct config_notes *notes);
 const char *notes_modify(struct config_notes *notes, const struct libucp *lib, const char *name,
                          const char *value);
 
+/* All that there is to say of a plan. It is written before the plan is applied, and said after. */
+typedef VECTOR(struct note) announcement;
+announcement announcement_write(const struct session *session, settings changes,
+                                const struct libucp *lib);
+void say(const struct session *session, struct note note);
+
 /* Runs the rules and edits the config: either the whole plan is applied, or none of it. */
 void plan_and_apply(struct config_notes *notes, const struct libucp *lib, void *config,
                     const struct ucx_params *params);

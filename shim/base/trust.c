@@ -1,0 +1,52 @@
+/* Whether root can rely on a file. */
+#include <errno.h>
+#include <string.h>
+
+#include "base/files.h"
+
+/* In a user namespace, the real root's files show as owned by the overflow user. */
+static bool is_root(uid_t owner)
+{
+    if (owner == 0)
+        return true;
+    const char *map = read_text("", "/proc/self", "uid_map");
+    strings ranges = split(map, BLANKS);
+    for (size_t i = 0; i + 2 < ranges.count; i += 3) {
+        long offset = (long)owner - parse_count(ranges.at[i]);
+        if (offset >= 0 && offset < parse_count(ranges.at[i + 2]))
+            return false;
+    }
+    return map != NULL;
+}
+
+static const char *weak_part(char *path)
+{
+    for (char *slash = path + strlen(path); slash; slash = strrchr(path, '/')) {
+        struct stat status;
+        *slash = '\0';
+        const char *part = *path ? path : "/";
+        if (lstat(part, &status) != 0) {
+            give_up_on_passing_error();
+            return format("%s: %s", part, strerror(errno));
+        }
+        bool guarded =
+            S_ISLNK(status.st_mode) || (S_ISDIR(status.st_mode) && (status.st_mode & S_ISVTX));
+        if (!is_root(status.st_uid))
+            return format("%s belongs to user %u", part, status.st_uid);
+        if ((status.st_mode & (S_IWGRP | S_IWOTH)) && !guarded)
+            return format("%s is writable by others", part);
+    }
+    return NULL;
+}
+
+/* Whoever can change a folder or a link on the way can swap the file. */
+const char *writable_by_others(const char *path)
+{
+    const char *resolved = resolve_path("", path);
+    if (!resolved) {
+        give_up_on_passing_error();
+        return errno == ENOENT ? NULL : format("%s: %s", path, strerror(errno));
+    }
+    const char *start = *path == '/' ? "" : format("%s/", resolve_path("", ".") ?: "");
+    return weak_part(copy(resolved)) ?: weak_part(format("%s%s", start, path));
+}
