@@ -65,6 +65,11 @@ static strings select_to_peers(const struct state *state)
                                                : state->job->network;
 }
 
+static strings select_local_server(const struct state *state)
+{
+    return state->job->served;
+}
+
 /* A speed that is not known is no proof of being faster, except for IP over InfiniBand. */
 static bool is_faster_than_network(const struct state *state, const struct netdev *netdev)
 {
@@ -167,6 +172,7 @@ static const struct {
     {"@host-only", select_host_only},
     {"@dead-end", select_dead_end},
     {"@to-peers", select_to_peers},
+    {"@local-server", select_local_server},
     {"@off-network", select_off_network},
     {"@rdma", select_rdma},
     {"@rdma-netdev", select_rdma_netdev},

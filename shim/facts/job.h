@@ -30,6 +30,7 @@ struct job {
     strings own_names;  /* the addresses it was told to listen on */
     strings network;    /* interfaces of the job's network; empty if that is not known */
     strings mentioned;  /* interfaces that an address on the command line points to */
+    strings served;     /* if it dials this host: interfaces on which a server there listens */
     bool dials;         /* its peers' addresses are those that it connects to or listens on */
     bool mentions_remote, ipv6;
     const struct gpu *gpu;
@@ -62,5 +63,7 @@ addresses *resolve_names(strings names, long milliseconds);
 strings counterparts(const struct host *host, const char *name, const char **reason);
 /* Usable interfaces that lead off the host, the best first. */
 strings uplinks_by_merit(const struct host *host);
+/* Interfaces on whose own IPv4 address a process of this user listens. Takes milliseconds. */
+strings served_interfaces(const struct host *host);
 
 #endif

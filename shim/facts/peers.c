@@ -196,6 +196,9 @@ void peers_locate(struct job *job, const struct launch *launch, const struct hos
     /* One peer that cannot be placed may be on any network. */
     if (job->locality != PEERS_LOCAL && (survey.unsure == 0 || job->interfaces.count > 0))
         job->network = survey.network;
+    if (job->dials && job->peer_names.count > 0 && survey.own_network.count > 0 &&
+        survey.away == 0 && !launch->is_elsewhere)
+        job->served = served_interfaces(host);
     job->ipv6 = survey.ipv6 > 0 && survey.ipv4 == 0 && (job->dials || stated);
     job->dials |= stated && !job->is_mpi;
 }

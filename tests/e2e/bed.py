@@ -206,6 +206,10 @@ class Bed:
         self.processes.append(Process(command, self.folder / f"{len(self.processes)}.log"))
         return self.processes[-1]
 
+    def failures(self):
+        return "\n".join(f"exit {p.child.returncode}: {' '.join(p.child.args)}\n{p.text[-3000:]}"
+                         for p in self.processes if p.child.poll())
+
     def close(self):
         for process in reversed(self.processes):
             process.kill()

@@ -21,6 +21,7 @@ def folder():
 def bed(folder):
     made = Bed(folder)
     yield made
+    print(made.failures())  # pytest shows this only for a test that failed
     made.close()
 
 

@@ -14,6 +14,15 @@ def steady():
     return {"UCX_CM_USE_ALL_DEVICES": "n"} if release() in (12, 13) else {}
 
 
+@pytest.fixture
+def two_networks(bed, pair):
+    a, b = pair
+    bed.wire(a, "eth1", "10.2.0.1/24", b, "eth1", "10.2.0.2/24")
+    a.settle()
+    b.settle()
+    return pair
+
+
 def changed_keys(host, *words, env=None):
     return {key for key, s in host.plan(*words, env=env)["settings"].items() if s["rules"]}
 
@@ -77,12 +86,9 @@ def test_bridge_that_the_job_does_not_need(bed, pair):
         bed.spares(*pair)
 
 
-def test_inherited_address_of_a_dask_scheduler(bed, pair):
-    a, b = pair
-    bed.wire(a, "eth1", "10.2.0.1/24", b, "eth1", "10.2.0.2/24")
-    a.settle()
-    b.settle()
-    bed.spares(a, b, "10.2.0.1", env={"DASK_SCHEDULER_ADDRESS": f"tcp://{A}:8786", **steady()})
+def test_inherited_address_of_a_dask_scheduler(bed, two_networks):
+    bed.spares(*two_networks, "10.2.0.1",
+               env={"DASK_SCHEDULER_ADDRESS": f"tcp://{A}:8786", **steady()})
 
 
 def test_only_interface_leads_nowhere(bed):
@@ -131,26 +137,44 @@ def test_shared_memory_job_opens_no_tcp_port(host):
 @pytest.mark.parametrize("dial", [A, None])
 @pytest.mark.parametrize("side", ["a_env", "b_env"])
 @pytest.mark.parametrize("same_host", [False, True])
-def test_only_one_side_has_the_shim(bed, pair, dial, side, same_host):
-    a, b = pair
-    bed.wire(a, "eth1", "10.2.0.1/24", b, "eth1", "10.2.0.2/24")
-    a.settle()
-    b.settle()
+def test_only_one_side_has_the_shim(bed, two_networks, dial, side, same_host):
+    a, b = two_networks
     b = a if same_host else b
     bare = bed.job(a, b, dial, env=steady())
     job = bed.job(a, b, dial, env=steady(), **{side: shim({"UCXFIX_PEERS": "10.1.0.0/24"})})
     assert job.ok and not job.said and job.transports == bare.transports, job
 
 
-@pytest.mark.parametrize("network", ["10.1.0.1", "10.2.0.1"])
-def test_only_the_dask_worker_knows_the_network(bed, pair, network):
-    a, b = pair
-    bed.wire(a, "eth1", "10.2.0.1/24", b, "eth1", "10.2.0.2/24")
-    a.settle()
-    b.settle()
-    job = bed.job(a, b, network, env=shim(), a_words=["dask", "scheduler"],
-                  b_words=["dask", "worker", f"ucx://{network}:8786"])
+def dask_job(bed, a, b, address, scheduler=(), **options):
+    return bed.job(a, b, address, a_words=["dask", "scheduler", *scheduler],
+                   b_words=["dask", "worker", f"ucx://{address}:8786"], **options)
+
+
+@pytest.mark.parametrize("address", [A, "10.2.0.1"])
+@pytest.mark.parametrize("scheduler", ["bare", "untold", "told"])
+def test_dask_worker_on_the_host_of_its_scheduler(bed, two_networks, address, scheduler):
+    a = two_networks[0]
+    job = dask_job(bed, a, a, address, ["--host", address] * (scheduler == "told"),
+                   a_env={} if scheduler == "bare" else shim(), b_env=shim())
+    assert job.ok and not said(job.client.text), job
+
+
+def test_bare_dask_client_of_a_scheduler_with_the_shim(bed, two_networks):
+    a = two_networks[0]
+    assert dask_job(bed, a, a, A, a_env=shim()).ok
+
+
+@pytest.mark.parametrize("address", [A, "10.2.0.1"])
+def test_only_the_dask_worker_knows_the_network(bed, two_networks, address):
+    job = dask_job(bed, *two_networks, address, env=shim(steady()))
     assert job.ok and not job.said, job
+
+
+def test_scheduler_is_warned_where_ucx_fails_by_chance(two_networks):
+    def warnings(*words):
+        return two_networks[0].plan("--", "dask", "scheduler", *words)["warnings"]
+    assert len(warnings()) == (release() in (12, 13))
+    assert not warnings("--interface", "eth1")
 
 
 @pytest.mark.plain

@@ -50,7 +50,9 @@ def test_python_extension(bed, host, layout, binding):
     assert job.ok and job.text.count("STARTED tcp,sm,self") == len(paths), job.text
 
 
-@pytest.mark.parametrize("scene", ["null", "fork", "threads"])
+# The sanitizer's allocator can stay locked in a child that was forked beside UCX's thread.
+@pytest.mark.parametrize("scene", ["null", pytest.param("fork", marks=pytest.mark.plain),
+                                   "threads"])
 def test_ways_to_start(host, scene):
     assert not host.run(LIFECYCLE, scene, env=BROKEN).ok
     job = host.run(LIFECYCLE, scene, env=shim({**BROKEN, "SCENE_COLD": "1"}), seconds=90)
