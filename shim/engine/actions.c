@@ -187,7 +187,7 @@ void action_run(struct state *state, const struct action *action)
     else if (state->spelling_only)
         return;
     else if (action->kind == DO_WARN)
-        note(state, LOG_WARN, "%s", fill_in(state, action->value));
+        note(state, state->rule->level ?: LOG_WARN, "%s", fill_in(state, action->value));
     else if (action->kind != DO_RAISE)
         act_on_key(state, action);
     else if (limits->memlock < limits->memlock_hard)

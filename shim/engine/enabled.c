@@ -40,6 +40,16 @@ struct enabled enabled_now(const struct state *state)
     return enabled;
 }
 
+/* Under UNIFIED_MODE, one more device would break a job with a rank that lacks the shim. */
+bool may_run_on_memory_alone(const struct state *state)
+{
+    const struct job *job = state->job;
+    bool surely_local = job->is_mpi && job->locality == PEERS_LOCAL;
+    bool unified = truth_of(state_value(state, "UNIFIED_MODE")) == 1 &&
+                   job->locality != PEERS_REMOTE && !job->dials;
+    return (surely_local || unified) && enabled_now(state).shm;
+}
+
 static bool has_enabled_port(const struct state *state, strings enabled, const char *interface)
 {
     const struct netdev *netdev = netdev_named(state->host, interface);

@@ -196,9 +196,7 @@ void repair_devices(struct state *state, struct setting *setting)
         change(state, setting, devices_text(state, selected), "UCX cannot hold this many devices");
         return;
     }
-    bool needs_no_network =
-        state->job->is_mpi && state->job->locality == PEERS_LOCAL && enabled_now(state).shm;
-    if (list.all || needs_no_network)
+    if (list.all || may_run_on_memory_alone(state))
         return;
     if (list.negated)
         mending.kept = selected;

@@ -97,7 +97,8 @@ static void supply_network(struct state *state, struct setting *setting)
     bool stays_local =
         job->locality == PEERS_LOCAL && (job->is_mpi || state->launch->cannot_listen);
     bool meant_local = !asks_for_network(list) && job->locality != PEERS_REMOTE;
-    if (enabled.devices.count > 0 || (stays_local && enabled.shm) || (meant_local && has_local))
+    if (enabled.devices.count > 0 || (stays_local && enabled.shm) || (meant_local && has_local) ||
+        may_run_on_memory_alone(state))
         return;
     const char *memory = shared_memory(state, setting);
     const char *network = meant_local && stays_local && *memory

@@ -61,6 +61,8 @@ struct enabled {
 struct enabled enabled_now(const struct state *state);
 bool bridges_enabled(const struct state *state);
 bool is_rdma_device(const struct state *state, const char *device);
+/* Whether the job must be left without a network, since shared memory may be all that it uses. */
+bool may_run_on_memory_alone(const struct state *state);
 /* Whether rdmacm can carry this job's connections with the devices that are enabled. */
 bool rdmacm_usable(const struct state *state);
 

@@ -122,6 +122,19 @@ def test_unified_mode_with_one_bare_rank(bed, pair):
     assert bed.job(pair[0], pair[0], env=env, a_env=shim()).ok
 
 
+@pytest.mark.parametrize("env", [{"UCX_TLS": "sm,self"}, {"UCX_TLS": "rc,sm,self"},
+                                 {"UCX_NET_DEVICES": "ib0"}])
+def test_unified_mode_over_shared_memory_with_one_bare_rank(bed, host, env):
+    env = {**env, "UCX_UNIFIED_MODE": "y"}
+    assert not changed_keys(host, env=env)
+    assert bed.job(host, host, env=env, a_env=shim()).ok == bed.job(host, host, env=env).ok
+
+
+def test_unified_mode_is_repaired_when_the_peers_are_elsewhere(bed, pair):
+    bed.cures(*pair, env={"UCX_UNIFIED_MODE": "y", "UCX_TLS": "rc,sm,self",
+                          "UCX_NET_DEVICES": "ib0", "UCXFIX_PEERS": "10.1.0.0/24"})
+
+
 def test_local_peers_keep_shared_memory_behind_a_listener(bed, host):
     job = bed.spares(host, host, A, env={"PEER_ERRORS": "0", "UCXFIX_PEERS": "local"})
     assert job.transports & {"posix", "sysv"}
@@ -170,11 +183,12 @@ def test_only_the_dask_worker_knows_the_network(bed, two_networks, address):
     assert job.ok and not job.said, job
 
 
-def test_scheduler_is_warned_where_ucx_fails_by_chance(two_networks):
-    def warnings(*words):
-        return two_networks[0].plan("--", "dask", "scheduler", *words)["warnings"]
-    assert len(warnings()) == (release() in (12, 13))
-    assert not warnings("--interface", "eth1")
+def test_scheduler_is_told_where_ucx_fails_by_chance(two_networks):
+    def told(*words):
+        plan = two_networks[0].plan("--", "dask", "scheduler", *words)
+        assert not plan["warnings"]
+        return "--interface" in str(plan["notes"])
+    assert told() == (release() in (12, 13)) and not told("--interface", "eth1")
 
 
 @pytest.mark.plain
