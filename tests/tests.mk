@@ -1,5 +1,6 @@
 # Tests, linters, fuzzers and benchmarks.
-MATRIX    ?= 1.9 1.12 1.15 1.17 1.20 1.22
+# The newest is the slowest, so it goes first in a parallel run.
+MATRIX    ?= 1.22 1.20 1.17 1.15 1.12 1.9
 UCX_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ucxfix
 JOBS      := $(BUILD)/tests
 JOB_CC     = $(CC) $(DIALECT) $(WARNINGS) -O1 -g

@@ -42,9 +42,11 @@ def launch(bed, mpi, hosts, settings, preload, seconds=60):
                [*OPEN_MPI, "--mca", "plm_rsh_agent", agent, "--host", names])
     ranks = {"LD_LIBRARY_PATH": BASE_ENV.get("LD_LIBRARY_PATH", ""), **settings,
              **({"LD_PRELOAD": PRELOAD} if preload else {})}
-    return hosts[0].run(tool(flavour, "mpiexec"), *options, "-n", 2 * len(hosts), "env",
-                        *(f"{name}={value}" for name, value in ranks.items()), program,
-                        env={"LD_LIBRARY_PATH": "", "TMPDIR": bed.folder}, seconds=seconds)
+    job = hosts[0].start(tool(flavour, "mpiexec"), *options, "-n", 2 * len(hosts), "env",
+                         *(f"{name}={value}" for name, value in ranks.items()), program,
+                         env={"LD_LIBRARY_PATH": "", "TMPDIR": bed.folder})
+    # Over TCP, MPICH 4.0 hangs in MPI_Finalize in about half of all runs, on bare UCX too.
+    return job.finish(5 if job.wait_for("DATA OK", seconds) else 0)
 
 
 @pytest.mark.parametrize("settings", [
