@@ -72,7 +72,7 @@ class Process:
 
     def __init__(self, command, log):
         self.log = log
-        with open(log, "wb") as file:
+        with open(log, "ab") as file:
             self.child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=file,
                                           stderr=subprocess.STDOUT, start_new_session=True,
                                           env={"PATH": BASE_ENV["PATH"]})
@@ -124,8 +124,8 @@ class Host:
         return ["nsenter", "-t", str(self.pid), "-n", "-m", "-i", "-u",
                 f"--wd={self.bed.folder}", "env", "-i", *words, *map(str, command)]
 
-    def start(self, *command, env=None):
-        return self.bed.spawn(self.enter(command, env))
+    def start(self, *command, env=None, log=None):
+        return self.bed.spawn(self.enter(command, env), log)
 
     def run(self, *command, env=None, seconds=30):
         return self.start(*command, env=env).finish(seconds)
@@ -202,8 +202,11 @@ class Bed:
         self.hosts_file = folder / "hosts"
         self.hosts_file.write_text("127.0.0.1 localhost\n")
 
-    def spawn(self, command):
-        self.processes.append(Process(command, self.folder / f"{len(self.processes)}.log"))
+    def new_log(self):
+        return self.folder / f"{len(self.processes)}.log"
+
+    def spawn(self, command, log=None):
+        self.processes.append(Process(command, log or self.new_log()))
         return self.processes[-1]
 
     def failures(self):

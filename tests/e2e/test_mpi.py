@@ -42,9 +42,14 @@ def launch(bed, mpi, hosts, settings, preload, seconds=60):
                [*OPEN_MPI, "--mca", "plm_rsh_agent", agent, "--host", names])
     ranks = {"LD_LIBRARY_PATH": BASE_ENV.get("LD_LIBRARY_PATH", ""), **settings,
              **({"LD_PRELOAD": PRELOAD} if preload else {})}
-    job = hosts[0].start(tool(flavour, "mpiexec"), *options, "-n", 2 * len(hosts), "env",
+    # Ranks write to the log themselves: when one aborts, Hydra can drop what they printed.
+    log = bed.new_log()
+    to_log = bed.folder / "to-log"
+    to_log.write_text(f'#!/bin/sh\nexec "$@" >>{log} 2>&1\n')
+    to_log.chmod(0o755)
+    job = hosts[0].start(tool(flavour, "mpiexec"), *options, "-n", 2 * len(hosts), to_log, "env",
                          *(f"{name}={value}" for name, value in ranks.items()), program,
-                         env={"LD_LIBRARY_PATH": "", "TMPDIR": bed.folder})
+                         env={"LD_LIBRARY_PATH": "", "TMPDIR": bed.folder}, log=log)
     # Over TCP, MPICH 4.0 hangs in MPI_Finalize in about half of all runs, on bare UCX too.
     return job.finish(5 if job.wait_for("DATA OK", seconds) else 0)
 
