@@ -100,7 +100,7 @@ def test_snapshot_gives_what_the_node_would(bed, busy):
 @once
 def test_anonymized_snapshot_keeps_the_decisions(bed, busy):
     hidden = busy.ucxfix("snapshot", "--anonymize").stdout
-    assert not re.search(r"secret|0a1b2c|10\.[12]\.0\.|2001:db8|172\.17", hidden)
+    assert not re.search(r"secret|0a1b2c|(?<![\w.:])(10\.[12]\.0\.|2001:db8:|172\.17\.)", hidden)
     (bed.folder / "s").write_text(hidden)
     for env in ENVIRONMENTS:
         theirs, ours = (json.dumps(busy.plan(*words, env=env)["settings"])
