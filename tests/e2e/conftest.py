@@ -31,6 +31,15 @@ def pair(bed):
 
 
 @pytest.fixture
+def two_networks(bed, pair):
+    a, b = pair
+    bed.wire(a, "eth1", "10.2.0.1/24", b, "eth1", "10.2.0.2/24")
+    a.settle()
+    b.settle()
+    return pair
+
+
+@pytest.fixture
 def host(pair):
     return pair[0]
 

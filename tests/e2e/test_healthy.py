@@ -14,15 +14,6 @@ def steady():
     return {"UCX_CM_USE_ALL_DEVICES": "n"} if release() in (12, 13) else {}
 
 
-@pytest.fixture
-def two_networks(bed, pair):
-    a, b = pair
-    bed.wire(a, "eth1", "10.2.0.1/24", b, "eth1", "10.2.0.2/24")
-    a.settle()
-    b.settle()
-    return pair
-
-
 def changed_keys(host, *words, env=None):
     return {key for key, s in host.plan(*words, env=env)["settings"].items() if s["rules"]}
 

@@ -49,11 +49,8 @@ def test_ten_thousand_endpoints_give_a_few_lines(host):
     assert sum(int(line.split()[1]) for line in lines) == 10000
 
 
-def test_address_on_a_device_that_is_not_enabled(bed, pair):
-    a, b = pair
-    bed.wire(a, "eth1", "10.2.0.1/24", b, "eth1", "10.2.0.2/24")
-    a.settle()
-    b.settle()
+def test_address_on_a_device_that_is_not_enabled(bed, two_networks):
+    a, b = two_networks
     job = bed.job(a, b, A, listen=A, env=shim({"UCX_NET_DEVICES": "eth1"}), seconds=3)
     assert job.ok == (release() == 9) == (not job.said)
     assert job.ok or ("a listener uses the address 10.1.0.1 of eth0" in job.server.text
